@@ -1,0 +1,27 @@
+/* The one cache of decoded things (footers, log indexes, manifests), under a byte budget. A key
+ * must name content that never changes, such as a file's identity with a prefix for the kind of
+ * thing. Any thread may call; cached things are immutable. */
+#ifndef CORE_LRU_H
+#define CORE_LRU_H
+
+#include "core/arena.h"
+
+struct lru_item;
+
+/* Builds the thing wholly in `arena`. */
+typedef enum status lru_builder(void *context, struct arena *arena, const void **thing,
+                                struct error *err);
+
+/* Finds the thing or builds it, charging `budget` while it builds and, for a thing too large to
+ * keep, until it is released. Two threads may both build one key. The thing lasts until
+ * lru_release(*item), which must come before the budget's end. */
+MUST_CHECK enum status lru_get(struct slice key, lru_builder *build, void *context,
+                               struct budget *budget, struct lru_item **item, const void **thing,
+                               struct error *err);
+void lru_release(struct lru_item *item); /* accepts NULL */
+
+/* Evicts at once down to the new size. 0 keeps nothing. */
+void lru_set_capacity(size_t bytes);
+size_t lru_bytes(void);
+
+#endif

@@ -1,0 +1,90 @@
+/* What the operator chose, from flags, variables and the file. server/ fills it in; every layer
+ * reads it. A `struct settings` is immutable: a reload publishes a new one. */
+#ifndef CORE_SETTINGS_H
+#define CORE_SETTINGS_H
+
+#include "core/arena.h"
+#include "core/zone.h"
+
+enum time_unit { UNIT_AUTO, UNIT_SECONDS, UNIT_MILLIS, UNIT_MICROS, UNIT_NANOS };
+
+struct path_mapping {
+    const char *stored; /* a prefix of the paths stored inside tables */
+    const char *here;
+};
+
+/* Everything that applies to one table. Texts are NULL when unset. */
+struct table_settings {
+    int64_t warn_after_ms; /* or TIME_NONE */
+    int64_t error_after_ms;
+    const char *event_field;
+    enum time_unit event_unit;
+    const char *partition_pattern;
+    const struct zone *zone;
+    const struct zone *writer_zone;
+    int64_t allowed_lateness_ms;
+    int64_t max_future_skew_ms;
+    struct strings upstreams;
+    int32_t bucket_count; /* or 0 */
+    struct strings bucket_fields;
+    const char *script_name; /* as the configuration spells it */
+    struct slice script;     /* its text, read with the configuration */
+    struct strings blob_roots;
+    const struct path_mapping *path_map;
+    size_t path_map_count;
+};
+
+struct limit_settings {
+    size_t body_bytes;
+    size_t keys;           /* in one request */
+    size_t request_memory; /* bytes; also of one table's refresh */
+    size_t total_memory;   /* bytes, of all requests together */
+    size_t cache_memory;   /* bytes, of core/lru.h */
+    size_t scans;          /* running at once */
+    size_t waiters;
+    size_t connections;
+    int64_t client_timeout_ms;
+    size_t script_instructions; /* for one call of a merge script */
+    size_t script_memory;       /* bytes */
+};
+
+/* Texts are NULL when unset, and then the AWS_* variables decide. */
+struct s3_settings {
+    const char *endpoint;
+    const char *region;
+    const char *ca_file;
+    enum { S3_STYLE_AUTO, S3_STYLE_PATH, S3_STYLE_VIRTUAL } addressing;
+    bool instance_credentials;
+    bool container_credentials;
+    int64_t timeout_ms;
+    size_t retries;
+};
+
+struct settings {
+    struct strings roots; /* absolute paths or s3://bucket/prefix, without a final slash */
+    struct strings include;
+    struct strings exclude;
+    const char *state_directory;
+    int64_t poll_interval_ms;
+    bool write_consumers;
+    struct limit_settings limits;
+    struct s3_settings s3;
+};
+
+/* The settings in force, which last until they are released. Any thread may call. */
+const struct settings *settings_acquire(void);
+void settings_release(const struct settings *settings); /* accepts NULL */
+
+/* The defaults, with every entry that matches `name` applied in order. The result borrows from
+ * `settings` and `arena`. */
+MUST_CHECK enum status settings_for_table(const struct settings *settings, const char *name,
+                                          struct arena *arena, struct table_settings *out,
+                                          struct error *err);
+
+/* The defaults alone. */
+struct table_settings table_settings_default(void);
+
+/* Whether `include` and `exclude` give this table to this deployment. */
+bool settings_include_table(const struct settings *settings, const char *name);
+
+#endif

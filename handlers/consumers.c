@@ -1,0 +1,3 @@
+#include "handlers/routes.h"
+
+const struct route CONSUMER_ROUTES[] = {{0}};

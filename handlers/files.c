@@ -1,0 +1,3 @@
+#include "handlers/routes.h"
+
+const struct route FILE_ROUTES[] = {{0}};

@@ -1,0 +1,94 @@
+/* A request as handlers see it. Handlers know nothing of the HTTP library.
+ *
+ * A handler fills in its reply and returns STATUS_OK, or returns a failure, which the server turns
+ * into a problem document. Once a part has been flushed, a failure breaks the connection off. */
+#ifndef HANDLERS_REQUEST_H
+#define HANDLERS_REQUEST_H
+
+#include "core/buffer.h"
+#include "storage/cache/catalog.h"
+
+enum scope { SCOPE_NONE = 0, SCOPE_METADATA = 1, SCOPE_RECORDS = 2, SCOPE_WRITE = 4 };
+
+/* Decoded, and without a NUL inside. */
+struct parameter {
+    const char *name;
+    const char *value;
+};
+
+struct request {
+    const struct route *route;
+    const struct parameter *parameters; /* the query, in order; all are known to the route */
+    size_t parameter_count;
+    const char *path_id; /* the path's {id}, decoded; or NULL */
+
+    /* For a path with {table}: that served table, on the branch asked for. It may be loading or in
+     * error. Found anew for every run of the handler. */
+    const struct table_view *view;
+
+    struct slice body; /* without its Content-Encoding */
+    unsigned scopes;   /* that the client holds */
+    const struct settings *settings;
+    struct arena *arena;          /* under limits.request_memory; released after each run */
+    const atomic_bool *cancelled; /* the client has left, or the server is stopping */
+    bool on_worker;               /* it may block */
+    int64_t received_ms;          /* by clock_steady_ms; the same in every run */
+
+    /* A few bytes that outlast a run, for a handler that waits. Zeroed at first. */
+    struct buffer *notes;
+};
+
+struct reply {
+    unsigned code;            /* 200 at first */
+    const char *content_type; /* JSON at first; must be a literal */
+    struct buffer body;       /* the server checks it for failure */
+};
+
+const char *request_header(const struct request *request, const char *name); /* or NULL */
+
+/* Copies both. */
+MUST_CHECK enum status reply_add_header(struct reply *reply, const char *name, const char *value,
+                                        struct error *err);
+
+/* On a worker: hands the body so far to the client and empties it, blocking while the client is
+ * behind. The code and headers go out with the first call. STATUS_CANCELLED if the client left. */
+MUST_CHECK enum status reply_flush(struct reply *reply, struct error *err);
+/* Before the first flush: the whole body will be this long. */
+void reply_set_length(struct reply *reply, uint64_t bytes);
+
+/* In the HTTP pool: drops the reply and runs the handler again on a worker. Return its result. */
+MUST_CHECK enum status reply_on_worker(struct reply *reply);
+
+/* Holds the request, without a thread, instead of sending what this run produces. The handler runs
+ * again when `table` (NULL for any) has a view newer than the start of this run, after
+ * `recheck_ms` unless that is 0, and at the deadline (by clock_steady_ms) or shutdown, when this
+ * call does nothing. Past limits.waiters the answer is STATUS_BUSY. */
+void reply_hold(struct reply *reply, const char *table, int64_t deadline_ms, int64_t recheck_ms);
+
+/* Opens a problem document, sets the code and content type for `status`, and leaves the object
+ * open for further members. The caller adds the closing brace and returns STATUS_OK. */
+void reply_begin_problem(struct reply *reply, enum status status, const char *detail);
+
+/* Lets the server answer this same path and query again with this reply, without the handler, for
+ * as long as `request->view` is the table's view. */
+void reply_allow_reuse(struct reply *reply);
+
+enum route_lane {
+    LANE_POOL,   /* answered from the cache at once */
+    LANE_WORKER, /* blocks briefly */
+    LANE_SCAN,   /* reads rows; under limits.scans */
+};
+
+struct route {
+    const char *method; /* NULL ends a list */
+    const char *path;   /* as in openapi/tidemark.yaml; may have {table} and {id} */
+    enum scope scope;
+    enum route_lane lane;
+
+    /* The query parameters, separated by spaces. `key.*` is a family, and `table+` may repeat. The
+     * server refuses all others, and repeats. */
+    const char *parameters;
+    enum status (*handle)(const struct request *request, struct reply *reply, struct error *err);
+};
+
+#endif

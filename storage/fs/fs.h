@@ -1,0 +1,113 @@
+/* File access: list, size and ranged read. A path is absolute or `s3://bucket/key`, and picks its
+ * own backend, so every call may be a network round trip. Any thread may call; a `struct file`
+ * serves one thread at a time.
+ *
+ * Errors name the path. STATUS_NOT_FOUND means that it is certainly not there; any doubt is
+ * STATUS_IO. Only regular files are opened, so a pipe or a device hangs nothing. */
+#ifndef STORAGE_FS_FS_H
+#define STORAGE_FS_FS_H
+
+#include "core/arena.h"
+#include "core/settings.h"
+
+/* Call before the first s3:// path, and again after a reload. Copies what it needs. */
+MUST_CHECK enum status fs_configure(const struct s3_settings *settings, struct error *err);
+/* Makes remote calls, those in flight too, end with STATUS_CANCELLED. For shutdown. */
+void fs_interrupt(void);
+
+bool fs_is_remote(const char *path);
+
+struct fs_entry {
+    const char *name; /* below the listed directory */
+    bool is_directory;
+    bool is_link; /* a symbolic link, described by what it points to */
+    int64_t size; /* these two only with FS_DETAILS, and only for files */
+    int64_t modified_ms;
+};
+
+struct fs_listing {
+    struct fs_entry *entries; /* ordered by name, as bytes */
+    size_t count;
+};
+
+enum fs_list_flags {
+    FS_NAMES = 0,
+    FS_DETAILS = 1,
+};
+
+/* The whole listing or an error, never a part. Leaves out `.*.crc`, `.DS_Store`, `._*` and
+ * `__MACOSX`, and what is neither a file nor a directory. On an object store an empty directory is
+ * STATUS_NOT_FOUND. */
+MUST_CHECK enum status fs_list(const char *directory, enum fs_list_flags flags, struct arena *arena,
+                               struct fs_listing *out, struct error *err);
+
+/* Every file at any depth, with details, named by its relative path. Directories whose name is
+ * `skip` (may be NULL) are not entered. Costs one request per thousand files on an object store. */
+MUST_CHECK enum status fs_list_tree(const char *directory, const char *skip, struct arena *arena,
+                                    struct fs_listing *out, struct error *err);
+
+/* A file's size and time. */
+MUST_CHECK enum status fs_stat(const char *path, struct fs_entry *out, struct error *err);
+
+/* A number that changes when entries of a directory come, go or are replaced by renaming; 0 if it
+ * is absent. One stat locally, one listing remotely. */
+MUST_CHECK enum status fs_stamp(const char *directory, uint64_t *out, struct error *err);
+
+/* The whole file, with a NUL after it. STATUS_LIMIT above `limit` bytes. */
+MUST_CHECK enum status fs_read_all(const char *path, size_t limit, struct arena *arena,
+                                   struct slice *out, struct error *err);
+
+/* Replaces a file at once and durably, by way of a dot-named temporary file. Makes its directory
+ * if that is missing. Only Paimon's consumer files are written. */
+MUST_CHECK enum status fs_replace(const char *path, struct slice content, struct error *err);
+MUST_CHECK enum status fs_remove(const char *path, struct error *err);
+
+struct file;
+
+#define FS_SIZE_UNKNOWN (-1)
+
+/* A size from a listing or a manifest saves a remote request; then a missing file may show only
+ * when it is read. */
+MUST_CHECK enum status fs_open(const char *path, int64_t size, struct file **out,
+                               struct error *err);
+/* A file over borrowed bytes, such as a Parquet log block. It has no identity. */
+MUST_CHECK enum status file_over_bytes(struct slice bytes, const char *name, struct file **out,
+                                       struct error *err);
+void file_close(struct file *file); /* accepts NULL */
+
+const char *file_path(const struct file *file);
+uint64_t file_size(const struct file *file);
+/* Names this content for core/lru.h: the path, the size, and locally the inode and its times.
+ * Empty if there is none. */
+struct slice file_identity(const struct file *file);
+
+/* Exactly `size` bytes. A range past the end is STATUS_CORRUPT. */
+MUST_CHECK enum status file_read(struct file *file, uint64_t offset, size_t size, void *into,
+                                 struct error *err);
+
+struct file_range {
+    uint64_t offset;
+    size_t size;
+    void *into;
+};
+
+/* All of the ranges. Remotely, near ones share a request and several requests are in flight. */
+MUST_CHECK enum status file_read_ranges(struct file *file, const struct file_range *ranges,
+                                        size_t count, struct error *err);
+
+/* Totals since the start, for metrics and tests. */
+struct fs_counters {
+    uint64_t listings;
+    uint64_t reads; /* calls of file_read and fs_read_all, and ranges of file_read_ranges */
+    uint64_t bytes_read;
+    uint64_t remote_requests;
+};
+
+struct fs_counters fs_counters(void);
+
+/* For tests: lets `count` listings, opens and reads succeed, and fails the next with STATUS_IO,
+ * once. Negative disarms. */
+void fs_fail_after(long count);
+bool fs_failure_armed(void);
+
+#endif

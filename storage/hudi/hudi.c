@@ -1,0 +1,3 @@
+#include "storage/hudi/hudi.h"
+
+const struct table_format HUDI_FORMAT = {.name = "hudi"};

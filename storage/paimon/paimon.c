@@ -1,0 +1,3 @@
+#include "storage/paimon/paimon.h"
+
+const struct table_format PAIMON_FORMAT = {.name = "paimon"};

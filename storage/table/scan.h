@@ -1,0 +1,96 @@
+/* Reading a table's rows, whatever its format. A scan is one snapshot, cut into splits that
+ * together give each row once, in an order that is the same on every server. */
+#ifndef STORAGE_TABLE_SCAN_H
+#define STORAGE_TABLE_SCAN_H
+
+#include "core/as_of.h"
+#include "core/key_set.h"
+
+#define ROW_KIND_COLUMN "_row_kind"
+
+enum scan_kind {
+    SCAN_SNAPSHOT, /* the merged rows */
+
+    /* These two are for consumers, and end in a string column ROW_KIND_COLUMN. */
+    SCAN_STREAM_START, /* the full scan that a stream starts with: all `+I` */
+    SCAN_CHANGES,      /* what the commit `as_of` changed; no splits if it yields nothing */
+};
+
+enum merge_choice { MERGE_AS_TABLE, MERGE_COMMIT_TIME, MERGE_EVENT_TIME, MERGE_CUSTOM };
+
+/* Zeroed, it asks for all the latest rows. What has no meaning for a format is STATUS_UNSUPPORTED,
+ * by the parameter's name. */
+struct scan_request {
+    enum scan_kind kind;
+    struct as_of as_of;
+    struct as_of since;
+    const char *pin; /* a scan's `pin`, in place of `as_of`; untrusted. STATUS_EXPIRED if gone */
+    const char *partition;
+    struct strings columns; /* none for all; naming one of the format's own needs no `meta` */
+    bool meta;
+    bool read_optimized;
+    enum merge_choice merge;
+    struct strings ordering;
+    struct key_texts keys;   /* only rows with one of these keys; some or all of the key's fields */
+    const char *first_split; /* a split's id: leave out those before it; untrusted */
+    bool one_split; /* and those after it. STATUS_BAD_PARAMETER if there is no such split */
+};
+
+/* An implementation embeds this and the next two as first members. */
+struct split {
+    const char *id; /* text; means the same under the same pin on any server */
+    const char *partition;
+    int64_t bucket; /* or COMMIT_NONE */
+    int64_t file_count;
+    int64_t byte_count;
+};
+
+struct split_reader {
+    struct batch_reader rows;
+
+    /* Appends a short note of where to resume after the first `taken` rows of the last batch. */
+    void (*mark)(struct split_reader *reader, size_t taken, struct buffer *out);
+};
+
+struct scan {
+    const struct type *type; /* a struct: the columns of every split */
+    const char *commit;      /* the snapshot's id; NULL for a table without commits */
+    const char *pin;         /* short text that names exactly this snapshot on any server */
+
+    /* The next split, or NULL at the end. Splits last as long as the scan. */
+    enum status (*next_split)(struct scan *scan, const struct split **out, struct error *err);
+
+    /* `resume` is empty, or an untrusted note from `mark`. May be called from several threads at
+     * once, each with its own arena, while another calls next_split. A file that has been cleaned
+     * is STATUS_EXPIRED. */
+    enum status (*open_split)(struct scan *scan, const struct split *split, struct slice resume,
+                              struct arena *arena, struct split_reader **out, struct error *err);
+
+    /* After its readers are closed. */
+    void (*close)(struct scan *scan);
+};
+
+static inline void scan_close(struct scan *scan)
+{
+    if (scan != NULL)
+        scan->close(scan);
+}
+
+/* One version of a key that is still on disk. */
+struct row_version {
+    const char *commit; /* NULL if no longer known */
+    const char *partition;
+    const char *file; /* bare */
+    bool deleted;
+    bool wins; /* it decides the key's state, or has a part in the merged row */
+    const char *reason;
+    const struct value *record; /* one value per field; NULL for a delete that has no row */
+};
+
+struct row_versions {
+    const struct type *type;
+    const struct row_version *items; /* oldest first */
+    size_t count;
+};
+
+#endif
