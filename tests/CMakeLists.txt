@@ -6,7 +6,9 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC tidemark_parts PkgConfig::CHECK)
 
-set(environment "TIDEMARK=$<TARGET_FILE:tidemark>" PYTHONDONTWRITEBYTECODE=1)
+set(tools_directory ${CMAKE_CURRENT_BINARY_DIR}/tools)
+set(environment "TIDEMARK=$<TARGET_FILE:tidemark>" "TIDEMARK_TOOLS=${tools_directory}"
+                PYTHONDONTWRITEBYTECODE=1)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      core/test_*.c storage/test_*.c handlers/test_*.c server/test_*.c
      storage/test_*.py handlers/test_*.py server/test_*.py)
@@ -23,3 +25,17 @@ foreach(file IN LISTS tests)
   set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                        ENVIRONMENT "${environment}" TIMEOUT 600)
 endforeach()
+
+# Programs that the Python tests drive. They find them in $TIDEMARK_TOOLS.
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+foreach(file IN LISTS tools)
+  get_filename_component(name ${file} NAME_WE)
+  add_executable(${name} ${file})
+  target_link_libraries(${name} PRIVATE tidemark_parts)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${tools_directory})
+endforeach()
+
+file(GLOB fuzz CONFIGURE_DEPENDS fuzz/CMakeLists.txt)
+if(fuzz)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,47 @@
+/* The seam between fs.c and the places where files live. fs.c checks ranges, counts, filters and
+ * sorts; a backend only fetches. Each function keeps the contract of its namesake in fs.h. */
+#ifndef STORAGE_FS_BACKEND_H
+#define STORAGE_FS_BACKEND_H
+
+#include "storage/fs/fs.h"
+
+#define FILE_VERSION_BYTES 128
+
+struct file {
+    const struct fs_backend *backend; /* NULL for a file over bytes */
+    uint64_t size;
+    struct slice bytes;
+    int descriptor;                   /* of a local file, or -1 */
+    char version[FILE_VERSION_BYTES]; /* tells this content from a later one; may be empty */
+    struct slice identity;            /* both lie in the same allocation as the file */
+    const char *path;
+};
+
+struct fs_backend {
+    /* These two append `struct fs_entry` items, in any order. */
+    enum status (*list)(const char *directory, enum fs_list_flags flags, struct arena *arena,
+                        struct vector *entries, struct error *err);
+    enum status (*list_tree)(const char *directory, const char *skip, struct arena *arena,
+                             struct vector *entries, struct error *err);
+    enum status (*stat)(const char *path, struct fs_entry *out, struct error *err);
+    enum status (*stamp)(const char *directory, uint64_t *out, struct error *err);
+    enum status (*read_all)(const char *path, size_t limit, struct arena *arena, struct slice *out,
+                            struct error *err);
+    enum status (*replace)(const char *path, struct slice content, struct error *err);
+    enum status (*remove)(const char *path, struct error *err);
+    /* Given the path, fills in the size, and the descriptor and version if it has them. */
+    enum status (*open)(struct file *file, int64_t size, struct error *err);
+    /* Every range lies within the file. */
+    enum status (*read)(struct file *file, const struct file_range *ranges, size_t count,
+                        struct error *err);
+};
+
+extern const struct fs_backend FS_LOCAL;
+
+/* What copying a table leaves behind: checksums, and the droppings of macOS. */
+bool fs_is_litter(struct slice name);
+
+/* Sets and yields the STATUS_LIMIT of fs_read_all. */
+enum status fs_too_large(const char *path, size_t limit, struct error *err);
+
+#endif

@@ -1,0 +1,256 @@
+#include "storage/fs/fs.h"
+
+#include "storage/fs/backend.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define IDENTITY_EXTRA_BYTES (FILE_VERSION_BYTES + 32) /* beyond the path: size and version */
+
+static atomic_uint_least64_t listings;
+static atomic_uint_least64_t reads;
+static atomic_uint_least64_t bytes_read;
+static atomic_long calls_until_failure = -1;
+
+struct fs_counters fs_counters(void)
+{
+    return (struct fs_counters){.listings = listings, .reads = reads, .bytes_read = bytes_read};
+}
+
+void fs_fail_after(long count)
+{
+    calls_until_failure = count;
+}
+
+bool fs_failure_armed(void)
+{
+    return calls_until_failure >= 0;
+}
+
+static enum status fail_if_due(const char *path, struct error *err)
+{
+    if (calls_until_failure >= 0 && atomic_fetch_sub(&calls_until_failure, 1) == 0)
+        return error_set(err, STATUS_IO, "%s: injected failure", path);
+    return STATUS_OK;
+}
+
+enum status fs_configure(const struct s3_settings *settings, struct error *err)
+{
+    (void)settings, (void)err;
+    return STATUS_OK;
+}
+
+void fs_interrupt(void)
+{
+}
+
+bool fs_is_remote(const char *path)
+{
+    return strncmp(path, "s3://", strlen("s3://")) == 0;
+}
+
+static const struct fs_backend *backend_of(const char *path)
+{
+    (void)path;
+    return &FS_LOCAL;
+}
+
+bool fs_is_litter(struct slice name)
+{
+    if (slice_starts_with(name, "."))
+        return slice_ends_with(name, ".crc") || slice_starts_with(name, "._") ||
+               slice_is(name, ".DS_Store");
+    return slice_is(name, "__MACOSX");
+}
+
+enum status fs_too_large(const char *path, size_t limit, struct error *err)
+{
+    return error_set(err, STATUS_LIMIT, "%s: larger than the %zu bytes allowed for such a file",
+                     path, limit);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct fs_entry *)a)->name, ((const struct fs_entry *)b)->name);
+}
+
+/* A directory that changes while it is read may give one name twice. */
+static struct fs_listing sorted_listing(struct vector *found)
+{
+    vector_sort(found, sizeof(struct fs_entry), compare_names);
+    struct fs_listing listing = {.entries = found->items};
+    for (size_t i = 0; i < found->count; i++) {
+        struct fs_entry entry = listing.entries[i];
+        if (listing.count == 0 || compare_names(&listing.entries[listing.count - 1], &entry) != 0)
+            listing.entries[listing.count++] = entry;
+        else if (entry.is_directory) /* an object store may hold both `a` and `a/b` */
+            listing.entries[listing.count - 1] = entry;
+    }
+    return listing;
+}
+
+enum status fs_list(const char *directory, enum fs_list_flags flags, struct arena *arena,
+                    struct fs_listing *out, struct error *err)
+{
+    struct vector found = {0};
+    listings++;
+    TRY(fail_if_due(directory, err));
+    TRY(backend_of(directory)->list(directory, flags, arena, &found, err));
+    *out = sorted_listing(&found);
+    return STATUS_OK;
+}
+
+enum status fs_list_tree(const char *directory, const char *skip, struct arena *arena,
+                         struct fs_listing *out, struct error *err)
+{
+    struct vector found = {0};
+    listings++;
+    TRY(fail_if_due(directory, err));
+    TRY(backend_of(directory)->list_tree(directory, skip, arena, &found, err));
+    *out = sorted_listing(&found);
+    return STATUS_OK;
+}
+
+enum status fs_stat(const char *path, struct fs_entry *out, struct error *err)
+{
+    const char *slash = strrchr(path, '/');
+    struct fs_entry entry = {.name = slash == NULL ? path : slash + 1};
+    TRY(fail_if_due(path, err));
+    TRY(backend_of(path)->stat(path, &entry, err));
+    *out = entry;
+    return STATUS_OK;
+}
+
+enum status fs_stamp(const char *directory, uint64_t *out, struct error *err)
+{
+    TRY(fail_if_due(directory, err));
+    return backend_of(directory)->stamp(directory, out, err);
+}
+
+enum status fs_read_all(const char *path, size_t limit, struct arena *arena, struct slice *out,
+                        struct error *err)
+{
+    reads++;
+    TRY(fail_if_due(path, err));
+    TRY(backend_of(path)->read_all(path, limit, arena, out, err));
+    bytes_read += out->size;
+    return STATUS_OK;
+}
+
+enum status fs_replace(const char *path, struct slice content, struct error *err)
+{
+    return backend_of(path)->replace(path, content, err);
+}
+
+enum status fs_remove(const char *path, struct error *err)
+{
+    return backend_of(path)->remove(path, err);
+}
+
+/* The path follows the struct, and the rest of the identity follows the path's NUL. */
+static struct file *file_new(const char *path, struct error *err)
+{
+    size_t path_bytes = strlen(path) + 1;
+    struct file *file = memory_alloc(sizeof *file + path_bytes + IDENTITY_EXTRA_BYTES, err);
+    if (file != NULL)
+        *file = (struct file){.descriptor = -1, .path = memcpy(file + 1, path, path_bytes)};
+    return file;
+}
+
+static void write_identity(struct file *file)
+{
+    size_t path_bytes = strlen(file->path) + 1;
+    int more = snprintf((char *)(file + 1) + path_bytes, IDENTITY_EXTRA_BYTES, "%" PRIu64 " %s",
+                        file->size, fs_is_remote(file->path) ? "" : file->version);
+    file->identity = slice_over(file->path, path_bytes + (size_t)more);
+}
+
+enum status fs_open(const char *path, int64_t size, struct file **out, struct error *err)
+{
+    TRY(fail_if_due(path, err));
+    struct file *file = file_new(path, err);
+    if (file == NULL)
+        return error_status(err);
+    file->backend = backend_of(path);
+    if (file->backend->open(file, size, err) != STATUS_OK) {
+        file_close(file);
+        return error_status(err);
+    }
+    write_identity(file);
+    *out = file;
+    return STATUS_OK;
+}
+
+enum status file_over_bytes(struct slice bytes, const char *name, struct file **out,
+                            struct error *err)
+{
+    struct file *file = file_new(name, err);
+    if (file == NULL)
+        return error_status(err);
+    file->bytes = bytes;
+    file->size = bytes.size;
+    *out = file;
+    return STATUS_OK;
+}
+
+void file_close(struct file *file)
+{
+    if (file != NULL && file->descriptor >= 0)
+        close(file->descriptor);
+    free(file);
+}
+
+const char *file_path(const struct file *file)
+{
+    return file->path;
+}
+
+uint64_t file_size(const struct file *file)
+{
+    return file->size;
+}
+
+struct slice file_identity(const struct file *file)
+{
+    return file->identity;
+}
+
+enum status file_read(struct file *file, uint64_t offset, size_t size, void *into,
+                      struct error *err)
+{
+    struct file_range range = {.offset = offset, .size = size, .into = into};
+    return file_read_ranges(file, &range, 1, err);
+}
+
+static void copy_ranges(struct slice bytes, const struct file_range *ranges, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (ranges[i].size > 0)
+            memcpy(ranges[i].into, bytes.data + ranges[i].offset, ranges[i].size);
+    }
+}
+
+enum status file_read_ranges(struct file *file, const struct file_range *ranges, size_t count,
+                             struct error *err)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (ranges[i].offset > file->size || ranges[i].size > file->size - ranges[i].offset)
+            return error_set(err, STATUS_CORRUPT,
+                             "%s: %zu bytes at %" PRIu64 " lie past the end of its %" PRIu64
+                             " bytes; the file is cut short or damaged",
+                             file->path, ranges[i].size, ranges[i].offset, file->size);
+        total += ranges[i].size;
+    }
+    if (file->backend == NULL) {
+        copy_ranges(file->bytes, ranges, count);
+        return STATUS_OK;
+    }
+    reads += count;
+    TRY(fail_if_due(file->path, err));
+    TRY(file->backend->read(file, ranges, count, err));
+    bytes_read += total;
+    return STATUS_OK;
+}
