@@ -1,0 +1,502 @@
+#include "core/cast.h"
+
+#include "core/calendar.h"
+#include "core/decimal.h"
+#include "core/real_text.h"
+#include "core/value_text.h"
+
+#include <math.h>
+
+#define SECOND_NS INT64_C(1000000000)
+#define DAY_SECONDS INT64_C(86400)
+#define COMPACT_DIGITS 18 /* of a decimal that Java keeps in a long */
+
+static int64_t ten_to(int exponent)
+{
+    int64_t power = 1;
+    while (exponent-- > 0)
+        power *= 10;
+    return power;
+}
+
+static int64_t wrap(int64_t number, const struct type *type)
+{
+    int spare = 64 - type->bits;
+    uint64_t high = (uint64_t)number << spare;
+    return type->is_unsigned ? (int64_t)(high >> spare) : (int64_t)high >> spare;
+}
+
+static int128 widened(struct value value, const struct type *type)
+{
+    return type->is_unsigned ? (int128)(uint64_t)value.integer : (int128)value.integer;
+}
+
+/* Files count time in milliseconds, microseconds or nanoseconds. */
+static int64_t ticks_per_second(const struct type *type)
+{
+    return type->precision <= 3 ? 1000 : type->precision <= 6 ? 1000000 : SECOND_NS;
+}
+
+/* Numbers. */
+
+static enum status wrap_integer(const struct cast *cast, struct value *value,
+                                struct cast_work *work)
+{
+    (void)work;
+    value->integer = wrap(value->integer, cast->to);
+    return STATUS_OK;
+}
+
+static enum status integer_to_boolean(const struct cast *cast, struct value *value,
+                                      struct cast_work *work)
+{
+    (void)cast, (void)work;
+    value->integer = value->integer != 0;
+    return STATUS_OK;
+}
+
+static enum status integer_to_real(const struct cast *cast, struct value *value,
+                                   struct cast_work *work)
+{
+    (void)work;
+    int128 number = widened(*value, cast->from);
+    *value = value_of_real(cast->to->kind == TYPE_FLOAT ? (double)(float)number : (double)number);
+    return STATUS_OK;
+}
+
+/* Java saturates to an int or a long, takes NaN for 0, and wraps from there to a short or byte. */
+static enum status real_to_integer(const struct cast *cast, struct value *value,
+                                   struct cast_work *work)
+{
+    (void)work;
+    int64_t most = cast->to->bits == 64 ? INT64_MAX : INT32_MAX;
+    int64_t number = 0;
+    if (value->real >= (double)most)
+        number = most;
+    else if (value->real <= (double)(-most - 1))
+        number = -most - 1;
+    else if (!isnan(value->real))
+        number = (int64_t)value->real;
+    *value = value_of_integer(wrap(number, cast->to));
+    return STATUS_OK;
+}
+
+static enum status narrow_real(const struct cast *cast, struct value *value, struct cast_work *work)
+{
+    (void)cast, (void)work;
+    value->real = (float)value->real;
+    return STATUS_OK;
+}
+
+/* A number that does not fit becomes null, as in SQL. */
+static enum status fit_decimal(int128 number, int scale, const struct type *to, struct value *out,
+                               struct cast_work *work)
+{
+    *out = NULL_VALUE;
+    if (!decimal_rescale(&number, scale, to->scale, to->precision < 38 ? to->precision : 38))
+        return STATUS_OK;
+    return decimal_of_int128(number, work->arena, out, work->err);
+}
+
+static enum status integer_to_decimal(const struct cast *cast, struct value *value,
+                                      struct cast_work *work)
+{
+    return fit_decimal(widened(*value, cast->from), 0, cast->to, value, work);
+}
+
+static enum status unscaled(struct value decimal, int128 *out, struct error *err)
+{
+    if (!decimal_to_int128(decimal, out))
+        return error_set(err, STATUS_UNSUPPORTED, "a decimal of over 38 digits cannot be cast");
+    return STATUS_OK;
+}
+
+static enum status rescale_decimal(const struct cast *cast, struct value *value,
+                                   struct cast_work *work)
+{
+    int128 number;
+    TRY(unscaled(*value, &number, work->err));
+    return fit_decimal(number, cast->from->scale, cast->to, value, work);
+}
+
+static enum status decimal_to_integer(const struct cast *cast, struct value *value,
+                                      struct cast_work *work)
+{
+    int128 number;
+    TRY(unscaled(*value, &number, work->err));
+    for (int i = 0; i < cast->from->scale && number != 0; i++)
+        number /= 10;
+    *value = value_of_integer(wrap((int64_t)number, cast->to));
+    return STATUS_OK;
+}
+
+static enum status bytes_to_decimal(const struct cast *cast, struct value *value,
+                                    struct cast_work *work)
+{
+    (void)cast;
+    if (value->size > DECIMAL_MAX_BYTES)
+        return error_set(work->err, STATUS_CORRUPT, "%u bytes are no decimal", value->size);
+    *value = decimal_of_bytes(value_slice(*value));
+    return STATUS_OK;
+}
+
+/* Dates and times. */
+
+static enum status ticks_to_timestamp(const struct cast *cast, struct value *value,
+                                      struct cast_work *work)
+{
+    (void)work;
+    *value = value_of_ticks(value->integer, ticks_per_second(cast->to));
+    return STATUS_OK;
+}
+
+static enum status timestamp_to_ticks(const struct cast *cast, struct value *value,
+                                      struct cast_work *work)
+{
+    (void)work;
+    *value = value_of_integer(wrap(value_ticks(*value, ticks_per_second(cast->from)), cast->to));
+    return STATUS_OK;
+}
+
+/* Java divides milliseconds, and so rounds toward 1970. */
+static enum status timestamp_to_seconds(const struct cast *cast, struct value *value,
+                                        struct cast_work *work)
+{
+    (void)work;
+    *value = value_of_integer(wrap(value_ticks(*value, 1000) / 1000, cast->to));
+    return STATUS_OK;
+}
+
+static enum status ticks_to_time(const struct cast *cast, struct value *value,
+                                 struct cast_work *work)
+{
+    int64_t per_second = cast->from->bits == 64 ? ticks_per_second(cast->to) : 1000;
+    if (value->integer < 0 || value->integer > DAY_SECONDS * per_second)
+        return error_set(work->err, STATUS_CORRUPT, "%lld is no time of day",
+                         (long long)value->integer);
+    value->integer *= SECOND_NS / per_second;
+    return STATUS_OK;
+}
+
+static enum status time_to_ticks(const struct cast *cast, struct value *value,
+                                 struct cast_work *work)
+{
+    (void)work;
+    value->integer = wrap(value->integer / (SECOND_NS / ticks_per_second(cast->from)), cast->to);
+    return STATUS_OK;
+}
+
+static enum status date_to_timestamp(const struct cast *cast, struct value *value,
+                                     struct cast_work *work)
+{
+    (void)cast, (void)work;
+    *value = value_of_ticks(wrap(value->integer, &INT32_TYPE) * DAY_SECONDS, 1);
+    return STATUS_OK;
+}
+
+static enum status time_to_timestamp(const struct cast *cast, struct value *value,
+                                     struct cast_work *work)
+{
+    (void)cast, (void)work;
+    *value = value_of_ticks(value->integer, SECOND_NS);
+    return STATUS_OK;
+}
+
+static int64_t nanoseconds_of_day(struct value timestamp)
+{
+    return floor_remainder(timestamp.integer, DAY_SECONDS) * SECOND_NS + timestamp.size;
+}
+
+static enum status timestamp_to_part(const struct cast *cast, struct value *value,
+                                     struct cast_work *work)
+{
+    (void)work;
+    if (cast->to->kind == TYPE_DATE) {
+        *value = value_of_integer(floor_divide(value->integer, DAY_SECONDS));
+        return STATUS_OK;
+    }
+    int64_t nanoseconds = nanoseconds_of_day(*value);
+    *value = value_of_integer(nanoseconds - nanoseconds % 1000000); /* Java's times hold no more */
+    return STATUS_OK;
+}
+
+/* Below three digits Java cuts the count of milliseconds, and so rounds toward 1970. */
+static enum status cut_timestamp(const struct cast *cast, struct value *value,
+                                 struct cast_work *work)
+{
+    (void)work;
+    int precision = cast->to->precision;
+    if (precision >= 3) {
+        value->size -= value->size % (uint32_t)ten_to(9 - precision);
+        return STATUS_OK;
+    }
+    int64_t ms = value_ticks(*value, 1000);
+    *value = value_of_ticks(ms - ms % ten_to(3 - precision), 1000);
+    return STATUS_OK;
+}
+
+/* To text. */
+
+/* The whole seconds, then the fraction without its final zeros beyond `least_digits`. */
+static void write_clock(struct buffer *out, int64_t nanoseconds, int least_digits)
+{
+    int digits = 9;
+    while (digits > least_digits && nanoseconds % ten_to(10 - digits) == 0)
+        digits--;
+    time_of_day_write(out, nanoseconds, digits);
+}
+
+static void write_java(struct buffer *out, const struct type *type, struct value value);
+
+/* [a, b] for a list, {k -> v} for a map and {a, b} for a struct. */
+static void write_java_items(struct buffer *out, const struct type *type, struct value value)
+{
+    size_t count = type->kind == TYPE_MAP ? 2 * (size_t)value.size : value.size;
+    buffer_add_byte(out, type->kind == TYPE_LIST ? '[' : '{');
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            buffer_add_text(out, type->kind == TYPE_MAP && i % 2 == 1 ? " -> " : ", ");
+        write_java(out, type->fields[i % type->field_count].type, value.items[i]);
+    }
+    buffer_add_byte(out, type->kind == TYPE_LIST ? ']' : '}');
+}
+
+static void write_java(struct buffer *out, const struct type *type, struct value value)
+{
+    if (!value.present) {
+        buffer_add_text(out, "null");
+    } else if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE) {
+        real_write_java(out, value.real, type->kind == TYPE_FLOAT);
+    } else if (type->kind == TYPE_BINARY) {
+        buffer_add(out, value_slice(value));
+    } else if (type->kind == TYPE_TIME) {
+        int64_t step = ten_to(9 - (type->precision < 3 ? type->precision : 3));
+        write_clock(out, value.integer - value.integer % step, type->precision > 0);
+    } else if (type->kind == TYPE_TIMESTAMP) {
+        date_write(out, floor_divide(value.integer, DAY_SECONDS));
+        buffer_add_byte(out, ' ');
+        write_clock(out, nanoseconds_of_day(value), type->precision);
+    } else if (type->kind == TYPE_UNION) {
+        write_java(out, type->fields[value.size].type, value.items[0]);
+    } else if (type_is_nested(type)) {
+        write_java_items(out, type, value);
+    } else {
+        value_write_text(out, type, value);
+    }
+}
+
+/* The result lasts until the next cast. */
+static enum status print(const struct type *type, struct value value, struct cast_work *work,
+                         struct slice *out)
+{
+    work->text.size = 0;
+    write_java(&work->text, type, value);
+    *out = buffer_slice(&work->text);
+    return buffer_check(&work->text, work->err);
+}
+
+static enum status to_string(const struct cast *cast, struct value *value, struct cast_work *work)
+{
+    struct slice text;
+    TRY(print(cast->from, *value, work, &text));
+    const char *copy = arena_text(work->arena, text, work->err);
+    if (copy == NULL)
+        return error_status(work->err);
+    *value = value_of_bytes(slice_over(copy, text.size));
+    return STATUS_OK;
+}
+
+/* From text. */
+
+static bool parse_boolean(struct slice text, struct value *out)
+{
+    static const char *const WORDS[] = {"f", "t", "false", "true", "n", "y", "no", "yes", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
+        if (slice_is_nocase(text, WORDS[i])) {
+            *out = value_of_integer((int64_t)i % 2);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A fraction is dropped. */
+static bool parse_integer(struct slice text, const struct type *type, struct value *out)
+{
+    size_t point = slice_find(text, '.');
+    for (size_t i = point + 1; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9')
+            return false;
+    }
+    *out = value_of_integer(0);
+    return (point == 0 && text.size > 0) ||
+           (slice_to_int64(slice_part(text, 0, point), &out->integer) &&
+            wrap(out->integer, type) == out->integer);
+}
+
+/* A bare number counts days, milliseconds of the day, or the timestamp's own unit. */
+static bool parse_temporal(struct slice text, const struct type *type, struct value *out)
+{
+    int64_t number = 0;
+    bool is_number = slice_to_int64(text, &number);
+    if (type->kind == TYPE_TIME) {
+        *out = value_of_integer(floor_remainder(number, DAY_MS) * 1000000);
+        return is_number || time_of_day_parse(text, &out->integer);
+    }
+    struct parsed_time time = {0};
+    if (!is_number && !iso_time_parse(text, &time))
+        return false;
+    if (type->kind == TYPE_DATE) {
+        *out = value_of_integer(is_number ? number : floor_divide(time.seconds, DAY_SECONDS));
+        return wrap(out->integer, &INT32_TYPE) == out->integer;
+    }
+    *out = value_of_ticks(is_number ? number : time.seconds,
+                          is_number && type->precision > 0 ? ticks_per_second(type) : 1);
+    out->size += time.nanoseconds - time.nanoseconds % (uint32_t)ten_to(9 - type->precision);
+    return true;
+}
+
+static bool parse_plain(struct slice text, const struct type *type, struct value *out)
+{
+    switch (type->kind) {
+    case TYPE_BOOLEAN:
+        return parse_boolean(text, out);
+    case TYPE_INTEGER:
+        return parse_integer(text, type, out);
+    case TYPE_FLOAT:
+    case TYPE_DOUBLE:
+        *out = value_of_real(0);
+        return real_parse(text, type->kind == TYPE_FLOAT, &out->real);
+    case TYPE_DECIMAL:
+        return false;
+    default:
+        return parse_temporal(text, type, out);
+    }
+}
+
+/* The message leaves the text out: it may reach a client that is not to see column values. */
+static enum status parse(struct slice text, const struct type *type, struct value *out,
+                         struct cast_work *work)
+{
+    int128 number;
+    int scale;
+    if (type->kind == TYPE_DECIMAL && decimal_parse(text, &number, &scale))
+        return fit_decimal(number, scale, type, out, work);
+    if (parse_plain(text, type, out))
+        return STATUS_OK;
+    work->text.size = 0;
+    type_write_sql(&work->text, type);
+    return error_set(work->err, STATUS_CORRUPT,
+                     "a value written before the column's type changed cannot be cast to %.*s; "
+                     "read as_of an earlier commit",
+                     SLICE_ARGS(buffer_slice(&work->text)));
+}
+
+static enum status from_string(const struct cast *cast, struct value *value, struct cast_work *work)
+{
+    return parse(slice_trim(value_slice(*value)), cast->to, value, work);
+}
+
+static enum status through_text(const struct cast *cast, struct value *value,
+                                struct cast_work *work)
+{
+    struct slice text;
+    TRY(print(cast->from, *value, work, &text));
+    return parse(text, cast->to, value, work);
+}
+
+static enum status widened_through_text(const struct cast *cast, struct value *value,
+                                        struct cast_work *work)
+{
+    const struct cast from_double = {.from = &DOUBLE_TYPE, .to = cast->to};
+    return through_text(&from_double, value, work);
+}
+
+static enum status decimal_to_real(const struct cast *cast, struct value *value,
+                                   struct cast_work *work)
+{
+    const struct cast to_double = {.from = cast->from, .to = &DOUBLE_TYPE};
+    if (cast->from->precision <= COMPACT_DIGITS && cast->from->scale <= COMPACT_DIGITS &&
+        value->size == 0)
+        *value = value_of_real((double)value->integer / (double)ten_to(cast->from->scale));
+    else
+        TRY(through_text(&to_double, value, work));
+    return cast->to->kind == TYPE_FLOAT ? narrow_real(cast, value, work) : STATUS_OK;
+}
+
+/* The rules. */
+
+#define KIND(name) (1U << TYPE_##name)
+#define REALS (KIND(FLOAT) | KIND(DOUBLE))
+#define WHOLES (KIND(BOOLEAN) | KIND(INTEGER))
+#define BYTES (KIND(STRING) | KIND(BINARY))
+#define TEMPORALS (KIND(DATE) | KIND(TIME) | KIND(TIMESTAMP))
+
+static const struct rule {
+    unsigned from, to;
+    unsigned only_with; /* a flag of enum field_match, or 0 */
+    enum status (*apply)(const struct cast *cast, struct value *value, struct cast_work *work);
+} RULES[] = {
+    {BYTES, BYTES, 0, NULL},
+    {~0U, KIND(STRING), 0, to_string},
+    {KIND(STRING), WHOLES | REALS | KIND(DECIMAL) | TEMPORALS, 0, from_string},
+    {KIND(BINARY), KIND(DECIMAL), 0, bytes_to_decimal},
+
+    {WHOLES | KIND(DATE), KIND(INTEGER), 0, wrap_integer},
+    {KIND(INTEGER), KIND(BOOLEAN), 0, integer_to_boolean},
+    {WHOLES, REALS, 0, integer_to_real},
+    {WHOLES, KIND(DECIMAL), 0, integer_to_decimal},
+    {REALS, KIND(INTEGER), 0, real_to_integer},
+    {KIND(DOUBLE), KIND(FLOAT), 0, narrow_real},
+    {KIND(FLOAT), KIND(DOUBLE) | KIND(DECIMAL), WIDEN_AS_PRINTED, through_text},
+    {KIND(FLOAT), KIND(DOUBLE), 0, NULL},
+    {REALS, KIND(DECIMAL), 0, widened_through_text},
+    {KIND(DECIMAL), KIND(DECIMAL), 0, rescale_decimal},
+    {KIND(DECIMAL), KIND(INTEGER), 0, decimal_to_integer},
+    {KIND(DECIMAL), REALS, 0, decimal_to_real},
+
+    {KIND(INTEGER), KIND(DATE), 0, NULL},
+    {KIND(INTEGER), KIND(TIME), 0, ticks_to_time},
+    {KIND(TIME), KIND(INTEGER), 0, time_to_ticks},
+    {KIND(INTEGER), KIND(TIMESTAMP), MATCH_BY_ID, NULL},
+    {KIND(INTEGER), KIND(TIMESTAMP), 0, ticks_to_timestamp},
+    {KIND(TIMESTAMP), KIND(INTEGER), MATCH_BY_ID, timestamp_to_seconds},
+    {KIND(TIMESTAMP), KIND(INTEGER), 0, timestamp_to_ticks},
+    {KIND(DATE), KIND(TIMESTAMP), 0, date_to_timestamp},
+    {KIND(TIME), KIND(TIMESTAMP), 0, time_to_timestamp},
+    {KIND(TIMESTAMP), KIND(DATE) | KIND(TIME), 0, timestamp_to_part},
+    {KIND(TIMESTAMP), KIND(TIMESTAMP), 0, cut_timestamp},
+};
+
+static bool holds_as_it_is(const struct type *from, const struct type *to)
+{
+    if (from->kind != to->kind)
+        return from->kind == TYPE_NULL;
+    switch (from->kind) {
+    case TYPE_INTEGER:
+        return from->is_unsigned == to->is_unsigned ? from->bits <= to->bits
+                                                    : from->is_unsigned && from->bits < to->bits;
+    case TYPE_DECIMAL:
+        return from->scale == to->scale && from->precision <= to->precision;
+    case TYPE_TIMESTAMP:
+        return from->precision <= to->precision;
+    default:
+        return !type_is_nested(from);
+    }
+}
+
+bool cast_find(const struct type *from, const struct type *to, enum field_match rules,
+               struct cast *out)
+{
+    *out = (struct cast){.from = from, .to = to};
+    if (holds_as_it_is(from, to))
+        return true;
+    for (const struct rule *rule = RULES; rule < RULES + COUNT_OF(RULES); rule++) {
+        if ((rule->from >> from->kind & 1) && (rule->to >> to->kind & 1) &&
+            (rule->only_with & rules) == rule->only_with) {
+            out->apply = rule->apply;
+            return true;
+        }
+    }
+    return false;
+}
