@@ -14,13 +14,18 @@ typedef enum status lru_builder(void *context, struct arena *arena, const void *
 
 /* Finds the thing or builds it, charging `budget` while it builds and, for a thing too large to
  * keep, until it is released. Two threads may both build one key. The thing lasts until
- * lru_release(*item), which must come before the budget's end. */
+ * lru_release(*item), which must come before the budget's end. An empty key is never kept. */
 MUST_CHECK enum status lru_get(struct slice key, lru_builder *build, void *context,
                                struct budget *budget, struct lru_item **item, const void **thing,
                                struct error *err);
+/* The same without building: NULL, and a NULL `*item`, if the thing is not there. */
+const void *lru_find(struct slice key, struct lru_item **item);
 void lru_release(struct lru_item *item); /* accepts NULL */
 
-/* Evicts at once down to the new size. 0 keeps nothing. */
+/* The size above which a thing is not kept: a third of the capacity. */
+size_t lru_largest_kept(void);
+
+/* Evicts at once down to the new size. 0 keeps nothing; until it is set, it is 64 MiB. */
 void lru_set_capacity(size_t bytes);
 size_t lru_bytes(void);
 

@@ -1,8 +1,10 @@
 /* Avro schemas, bare datums and container files.
  *
  * A union of null and one other type is that type, not required; any other union is TYPE_UNION
- * over all its branches. An enum is a string, and a fixed is binary. Logical types become
- * decimals, dates, times and timestamps, and `blob` sets `is_blob`. Field defaults are kept. */
+ * over all its branches, each named by its type's short name, and its null branch gives a plain
+ * null. An enum is a string, and a fixed is binary. Logical types become decimals, dates, times
+ * and timestamps; `map` on an array of pairs is a map, and `blob` sets `is_blob`. Field defaults
+ * and `field-id`s are kept. */
 #ifndef STORAGE_FORMATS_AVRO_H
 #define STORAGE_FORMATS_AVRO_H
 
