@@ -67,6 +67,17 @@ void buffer_add_int(struct buffer *buffer, int64_t number)
     buffer_add_padded(buffer, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, 1);
 }
 
+void buffer_insert_point(struct buffer *buffer, size_t places)
+{
+    uint8_t *end = buffer_reserve(buffer, 1);
+    if (end == NULL || buffer->failure != STATUS_OK)
+        return;
+    for (; places > 0; places--, end--)
+        end[0] = end[-1];
+    *end = '.';
+    buffer->size++;
+}
+
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
     va_list args;

@@ -1,5 +1,5 @@
-/* Growing bytes on the heap; zeroed is empty. After a failure every write is ignored, so write
- * freely and call buffer_check before the bytes are used. */
+/* Growing bytes on the heap; zeroed is empty. A failure is remembered and its bytes are lost, so
+ * write freely and call buffer_check before the bytes are used. */
 #ifndef CORE_BUFFER_H
 #define CORE_BUFFER_H
 
@@ -52,6 +52,8 @@ void buffer_add_int(struct buffer *buffer, int64_t number);   /* in decimal */
 void buffer_add_uint(struct buffer *buffer, uint64_t number); /* in decimal */
 /* At least `width` digits, with zeros in front. */
 void buffer_add_padded(struct buffer *buffer, uint64_t number, size_t width);
+/* Puts a decimal point before the last `places` bytes. */
+void buffer_insert_point(struct buffer *buffer, size_t places);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* As cursor_varint and cursor_zigzag read them. */

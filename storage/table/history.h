@@ -81,6 +81,7 @@ struct commit {
     size_t added_count;
     const struct data_file *removed_files;
     size_t removed_count;
+    bool replaces_files; /* every file that was live is removed, listed or not */
 };
 
 /* A tag, or the position of a consumer that the lake itself keeps. */
