@@ -7,6 +7,12 @@
 
 enum table_status { TABLE_LOADING, TABLE_OK, TABLE_ERROR };
 
+/* What gave a maximum event time. On a tie the lowest but SOURCE_NONE counts. */
+enum event_source { SOURCE_NONE, SOURCE_WRITE_STATS, SOURCE_COLUMN_STATS, SOURCE_INHERITED };
+
+/* "write_stats", "column_stats", "inherited" or NULL. */
+const char *event_source_word(enum event_source source);
+
 /* A table's own figures. Times are TIME_NONE and texts NULL when unknown. */
 struct table_summary {
     int64_t commit_count;
@@ -16,7 +22,7 @@ struct table_summary {
     int64_t last_commit_ms;
     int64_t last_change_ms;
     struct span events;
-    const char *event_source;
+    enum event_source event_source;
     int64_t watermark_ms;
     int64_t safe_watermark_ms; /* with no event time later than its own commit */
     const char *slowest_upstream;
@@ -25,14 +31,17 @@ struct table_summary {
     int64_t unreadable; /* values of the event-time field that spelt no time */
 };
 
+enum link_state { LINK_FOLLOWED, LINK_UNREADABLE, LINK_CYCLE };
+
 /* One hop of lineage into a table. */
 struct upstream_link {
     const char *name;
     bool is_configured; /* else it came from an OpenLineage event */
-    enum { LINK_FOLLOWED, LINK_UNREADABLE, LINK_CYCLE } state;
+    enum link_state state;
     const char *read_commit; /* the upstream's last commit that has been read, or NULL */
     int64_t read_position;   /* or COMMIT_NONE */
     int64_t watermark_ms;    /* the upstream's, at that commit */
+    int64_t safe_watermark_ms;
 };
 
 struct table_view {
@@ -62,6 +71,11 @@ struct table_views {
     const struct table_view **items;
     size_t count;
 };
+
+/* A served table. STATUS_UNKNOWN_TABLE gives the nearest name; STATUS_BUSY means that the first
+ * scan may yet find it. */
+MUST_CHECK enum status catalog_require(const char *name, struct arena *arena,
+                                       const struct table_view **out, struct error *err);
 
 /* The main branch of every table, by name. Release with catalog_release_all. */
 MUST_CHECK enum status catalog_list(struct arena *arena, struct table_views *out,

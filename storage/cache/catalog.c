@@ -1,0 +1,299 @@
+#include "storage/cache/publish.h"
+
+#include "core/text.h"
+#include "storage/cache/warnings.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct entry {
+    struct record record;
+    atomic_size_t references;
+    _Atomic int64_t checked_ms;
+    const struct settings *settings;
+    struct table_settings table_settings;
+    struct arena arena; /* holds all of the entry, this too */
+};
+
+/* Views ordered by name, then by branch with the main one first. */
+struct shelf {
+    const struct table_view **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Only the cache's writer changes the shelves, so it reads them without the lock. */
+static pthread_mutex_t catalog_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct shelf all;             /* catalog_lock */
+static struct shelf derived;         /* the writer's alone; holds no references */
+static struct scan_progress progress; /* catalog_lock */
+static size_t unpublished;           /* prepared since the last publication */
+static uint64_t last_generation;
+static void (*change_listener)(const char *name);
+
+static struct entry *entry_of(const struct table_view *view)
+{
+    return (struct entry *)view;
+}
+
+static int compare_name(const struct table_view *view, const char *name, const char *branch)
+{
+    int order = strcmp(view->table.name, name);
+    return order != 0 ? order
+                      : strcmp(view->table.branch ? view->table.branch : "", branch ? branch : "");
+}
+
+/* Whether it is there; `*at` is where it is or belongs. */
+static bool shelf_search(const struct shelf *shelf, const char *name, const char *branch, size_t *at)
+{
+    *at = 0;
+    for (size_t end = shelf->count; *at < end;) {
+        size_t middle = *at + (end - *at) / 2;
+        int order = compare_name(shelf->items[middle], name, branch);
+        if (order == 0) {
+            *at = middle;
+            return true;
+        }
+        if (order < 0)
+            *at = middle + 1;
+        else
+            end = middle;
+    }
+    return false;
+}
+
+static enum status shelf_reserve(struct shelf *shelf, size_t more, struct error *err)
+{
+    if (shelf->count + more <= shelf->capacity)
+        return STATUS_OK;
+    size_t capacity = 2 * (shelf->count + more);
+    const struct table_view **items = memory_resize(shelf->items, capacity * sizeof *items, err);
+    if (items == NULL)
+        return error_status(err);
+    shelf->items = items;
+    shelf->capacity = capacity;
+    return STATUS_OK;
+}
+
+/* Puts `view`, or nothing, under that name, and returns what was there. */
+static const struct table_view *shelf_swap(struct shelf *shelf, const char *name, const char *branch,
+                                           const struct table_view *view)
+{
+    size_t at = 0;
+    const struct table_view *old = shelf_search(shelf, name, branch, &at) ? shelf->items[at] : NULL;
+    size_t from = at + (old != NULL);
+    size_t to = at + (view != NULL);
+    if (from != to)
+        memmove(shelf->items + to, shelf->items + from, (shelf->count - from) * sizeof view);
+    shelf->count = shelf->count + to - from;
+    if (view != NULL)
+        shelf->items[at] = view;
+    return old;
+}
+
+const struct table_view *catalog_find(const char *name, const char *branch)
+{
+    pthread_mutex_lock(&catalog_lock);
+    size_t at = 0;
+    const struct table_view *view = shelf_search(&all, name, branch, &at) ? all.items[at] : NULL;
+    if (view != NULL)
+        entry_of(view)->references++;
+    pthread_mutex_unlock(&catalog_lock);
+    return view;
+}
+
+void catalog_release(const struct table_view *view)
+{
+    if (view == NULL || --entry_of(view)->references > 0)
+        return;
+    settings_release(entry_of(view)->settings);
+    struct arena arena = entry_of(view)->arena;
+    arena_release(&arena);
+}
+
+enum status catalog_list(struct arena *arena, struct table_views *out, struct error *err)
+{
+    pthread_mutex_lock(&catalog_lock);
+    *out = (struct table_views){.items = arena_array(arena, all.count, sizeof *out->items, err)};
+    for (size_t i = 0; i < all.count && out->items != NULL; i++) {
+        if (all.items[i]->table.branch == NULL) {
+            entry_of(all.items[i])->references++;
+            out->items[out->count++] = all.items[i];
+        }
+    }
+    pthread_mutex_unlock(&catalog_lock);
+    return out->items == NULL ? error_status(err) : STATUS_OK;
+}
+
+void catalog_release_all(struct table_views *views)
+{
+    for (size_t i = 0; i < views->count; i++)
+        catalog_release(views->items[i]);
+    views->count = 0;
+}
+
+static enum status refuse_unknown(const char *name, struct arena *arena, struct error *err)
+{
+    struct table_views views;
+    TRY(catalog_list(arena, &views, err));
+    struct vector names = {0};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < views.count && status == STATUS_OK; i++) {
+        if (views.items[i]->is_served)
+            status = vector_push_text(&names, views.items[i]->table.name, arena, err);
+    }
+    const char *nearest = text_nearest(name, vector_strings(&names));
+    error_write(err, STATUS_UNKNOWN_TABLE, "there is no table \"%.200s\"; %s%.200s%s", name,
+                nearest ? "did you mean \"" : "GET /v1/tables lists them", nearest ? nearest : "",
+                nearest ? "\"?" : "");
+    catalog_release_all(&views);
+    return STATUS_UNKNOWN_TABLE;
+}
+
+enum status catalog_require(const char *name, struct arena *arena, const struct table_view **out,
+                            struct error *err)
+{
+    bool is_searched = catalog_progress().is_done;
+    *out = catalog_find(name, NULL);
+    if (*out != NULL && (*out)->is_served)
+        return STATUS_OK;
+    catalog_release(*out);
+    *out = NULL;
+    if (is_searched)
+        return refuse_unknown(name, arena, err);
+    return error_set(err, STATUS_BUSY,
+                     "the first scan has not found a table \"%.200s\" yet; try again when /readyz "
+                     "answers 200",
+                     name);
+}
+
+int64_t catalog_checked_ms(const struct table_view *view)
+{
+    return entry_of(view)->checked_ms;
+}
+
+void publish_checked(const struct table_view *view, int64_t checked_ms)
+{
+    entry_of(view)->checked_ms = checked_ms;
+}
+
+struct scan_progress catalog_progress(void)
+{
+    pthread_mutex_lock(&catalog_lock);
+    struct scan_progress now = progress;
+    pthread_mutex_unlock(&catalog_lock);
+    return now;
+}
+
+void publish_progress(struct scan_progress now)
+{
+    pthread_mutex_lock(&catalog_lock);
+    progress = now;
+    pthread_mutex_unlock(&catalog_lock);
+}
+
+void catalog_listen(void (*listener)(const char *name))
+{
+    change_listener = listener;
+}
+
+static enum status fill_entry(struct entry *entry, struct slice encoded, struct error *err)
+{
+    struct table_view *view = &entry->record.view;
+    const char **texts[] = {&view->table.name, &view->table.location, &view->table.branch,
+                            &view->error};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (*texts[i] != NULL &&
+            (*texts[i] = arena_text(&entry->arena, slice_of(*texts[i]), err)) == NULL)
+            return error_status(err);
+    }
+    TRY(record_decode(encoded, &entry->arena, &entry->record, err));
+    TRY(settings_for_table(entry->settings, view->table.name, &entry->arena, &entry->table_settings,
+                           err));
+    view->table.settings = &entry->table_settings;
+    view->table.limits = &entry->settings->limits;
+    view->table.cancelled = NULL;
+    view->generation = ++last_generation;
+    if (view->status == TABLE_OK &&
+        entry->record.fingerprint != record_fingerprint(view->table.settings))
+        view->status = TABLE_LOADING;
+    return warnings_gather(&entry->record, &entry->arena, &view->warnings, err);
+}
+
+enum status publish_prepare(const struct record *draft, struct slice encoded,
+                            const struct table_view **out, struct error *err)
+{
+    pthread_mutex_lock(&catalog_lock);
+    enum status status = shelf_reserve(&all, ++unpublished, err);
+    pthread_mutex_unlock(&catalog_lock);
+    TRY(status);
+    TRY(shelf_reserve(&derived, unpublished, err));
+
+    struct arena arena = {0};
+    struct entry *entry = arena_alloc(&arena, sizeof *entry, err);
+    if (entry == NULL)
+        return error_status(err);
+    *entry = (struct entry){.record = *draft,
+                            .references = 1,
+                            .checked_ms = TIME_NONE,
+                            .settings = settings_acquire(),
+                            .arena = arena};
+    status = fill_entry(entry, encoded, err);
+    if (status == STATUS_OK)
+        *out = &entry->record.view;
+    else
+        catalog_release(&entry->record.view);
+    return status;
+}
+
+/* Under catalog_lock. */
+static void replace(const char *name, const char *branch, const struct table_view *view)
+{
+    shelf_swap(&derived, name, branch, view != NULL && view->upstream_count > 0 ? view : NULL);
+    const struct table_view *old = shelf_swap(&all, name, branch, view);
+    if (old != NULL && view != NULL)
+        publish_checked(view, catalog_checked_ms(old));
+    catalog_release(old);
+}
+
+void publish_views(const struct table_view *const *views, size_t count)
+{
+    pthread_mutex_lock(&catalog_lock);
+    for (size_t i = 0; i < count; i++)
+        replace(views[i]->table.name, views[i]->table.branch, views[i]);
+    pthread_mutex_unlock(&catalog_lock);
+    unpublished = 0;
+    for (size_t i = 0; i < count && change_listener != NULL; i++)
+        change_listener(views[i]->table.name);
+}
+
+void publish_withdraw(const char *name, const char *branch)
+{
+    pthread_mutex_lock(&catalog_lock);
+    replace(name, branch, NULL);
+    pthread_mutex_unlock(&catalog_lock);
+    if (change_listener != NULL)
+        change_listener(name);
+}
+
+void publish_withdraw_all(void)
+{
+    pthread_mutex_lock(&catalog_lock);
+    struct table_views views = published_views();
+    catalog_release_all(&views);
+    free(all.items);
+    free(derived.items);
+    all = derived = (struct shelf){0};
+    progress = (struct scan_progress){0};
+    pthread_mutex_unlock(&catalog_lock);
+}
+
+struct table_views published_views(void)
+{
+    return (struct table_views){all.items, all.count};
+}
+
+struct table_views published_derived_views(void)
+{
+    return (struct table_views){derived.items, derived.count};
+}

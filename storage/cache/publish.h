@@ -1,0 +1,31 @@
+/* The writer's side of the catalog. For this folder only, and but for the last two functions only
+ * under the cache's write lock. */
+#ifndef STORAGE_CACHE_PUBLISH_H
+#define STORAGE_CACHE_PUBLISH_H
+
+#include "storage/cache/record.h"
+
+/* A view is the start of its record. */
+static inline const struct record *record_of(const struct table_view *view)
+{
+    return (const struct record *)view;
+}
+
+/* Makes a view from a copy of `draft`, under the settings in force, and room for it in the catalog.
+ * `encoded` is the draft's record_encode. Pass it to publish_view or catalog_release. */
+MUST_CHECK enum status publish_prepare(const struct record *draft, struct slice encoded,
+                                       const struct table_view **out, struct error *err);
+
+/* Puts the views in place all at once, and takes them over. Cannot fail. */
+void publish_views(const struct table_view *const *views, size_t count);
+void publish_withdraw(const char *name, const char *branch);
+void publish_withdraw_all(void);
+
+/* Every view, branches too, or only those with upstreams. They last until the next publication. */
+struct table_views published_views(void);
+struct table_views published_derived_views(void);
+
+void publish_checked(const struct table_view *view, int64_t checked_ms);
+void publish_progress(struct scan_progress progress);
+
+#endif

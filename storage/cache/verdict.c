@@ -1,0 +1,26 @@
+/* The words and judgements of freshness that catalog.h declares. */
+#include "storage/cache/catalog.h"
+
+enum verdict verdict_of(const struct table_settings *settings, int64_t moment_ms, int64_t now_ms)
+{
+    if (moment_ms == TIME_NONE ||
+        (settings->warn_after_ms == TIME_NONE && settings->error_after_ms == TIME_NONE))
+        return VERDICT_NONE;
+    if (settings->error_after_ms != TIME_NONE && moment_ms < now_ms - settings->error_after_ms)
+        return VERDICT_ERROR;
+    if (settings->warn_after_ms != TIME_NONE && moment_ms < now_ms - settings->warn_after_ms)
+        return VERDICT_WARN;
+    return VERDICT_PASS;
+}
+
+const char *verdict_word(enum verdict verdict)
+{
+    static const char *const WORDS[] = {NULL, "pass", "warn", "error"};
+    return WORDS[verdict];
+}
+
+const char *event_source_word(enum event_source source)
+{
+    static const char *const WORDS[] = {NULL, "write_stats", "column_stats", "inherited"};
+    return WORDS[source & 3];
+}
