@@ -4,6 +4,7 @@
 #define CORE_SETTINGS_H
 
 #include "core/arena.h"
+#include "core/log.h"
 #include "core/zone.h"
 
 enum time_unit { UNIT_AUTO, UNIT_SECONDS, UNIT_MILLIS, UNIT_MICROS, UNIT_NANOS };
@@ -34,6 +35,15 @@ struct table_settings {
     size_t path_map_count;
 };
 
+/* One entry under `tables`. What it leaves unsaid is NULL, empty, 0 or TIME_NONE in `values`. */
+struct table_rule {
+    const char *pattern; /* a name or a glob */
+    struct table_settings values;
+    bool has_event_unit; /* these three have no such mark */
+    bool has_zone;
+    bool has_writer_zone;
+};
+
 struct limit_settings {
     size_t body_bytes;
     size_t keys;           /* in one request */
@@ -41,6 +51,7 @@ struct limit_settings {
     size_t total_memory;   /* bytes, of all requests together */
     size_t cache_memory;   /* bytes, of core/lru.h */
     size_t scans;          /* running at once */
+    size_t queued_scans;   /* waiting for their turn */
     size_t waiters;
     size_t connections;
     int64_t client_timeout_ms;
@@ -60,6 +71,27 @@ struct s3_settings {
     size_t retries;
 };
 
+struct token {
+    struct slice secret;
+    unsigned scopes; /* of handlers/request.h */
+};
+
+/* Of the HTTP server. Texts are NULL when unset. */
+struct service_settings {
+    const char *listen;
+    const char *token_file;
+    const struct token *tokens;
+    size_t token_count;
+    bool no_auth;
+    const char *certificate_file;
+    const char *key_file;
+    struct strings cors_origins;
+    struct strings allowed_hosts;
+    enum log_format log_format;
+    enum log_level log_level;
+    bool log_requests;
+};
+
 struct settings {
     struct strings roots; /* absolute paths or s3://bucket/prefix, without a final slash */
     struct strings include;
@@ -69,14 +101,29 @@ struct settings {
     bool write_consumers;
     struct limit_settings limits;
     struct s3_settings s3;
+    struct service_settings service;
+    const struct path_mapping *path_map;
+    size_t path_map_count;
+    struct vector rules; /* of struct table_rule */
 };
+
+/* The defaults, to be changed and then published or released. */
+struct settings *settings_new(struct error *err);
+/* For whatever those settings point to. */
+struct arena *settings_arena(struct settings *settings);
+/* Appends a rule that says nothing yet, and borrows `pattern`. The next one may move it. */
+struct table_rule *settings_add_rule(struct settings *settings, const char *pattern,
+                                     struct error *err);
+/* Puts them in force and takes them over. NULL brings back the defaults. */
+void settings_publish(struct settings *settings);
 
 /* The settings in force, which last until they are released. Any thread may call. */
 const struct settings *settings_acquire(void);
 void settings_release(const struct settings *settings); /* accepts NULL */
 
-/* The defaults, with every entry that matches `name` applied in order. The result borrows from
- * `settings` and `arena`. */
+/* The defaults, with every entry that matches `name` applied in order: a later value replaces an
+ * earlier one, but upstreams and blob roots add up. The result borrows from `settings` and `arena`.
+ */
 MUST_CHECK enum status settings_for_table(const struct settings *settings, const char *name,
                                           struct arena *arena, struct table_settings *out,
                                           struct error *err);

@@ -23,6 +23,11 @@ struct list_options {
 MUST_CHECK enum status list_read_options(const struct request *request, struct list_options *out,
                                          struct error *err);
 
+/* The same for a feed, where `cursor=latest` sets `*from_end` and leaves the cursor empty. */
+MUST_CHECK enum status list_read_feed_options(const struct request *request,
+                                              struct list_options *out, bool *from_end,
+                                              struct error *err);
+
 /* The refusal of a cursor whose bytes make no sense. */
 enum status list_bad_cursor(struct error *err);
 
@@ -58,6 +63,9 @@ void list_strings(struct list *list, struct strings texts);
 void list_value(struct list *list, const struct type *type, struct value value);
 void list_json(struct list *list, struct slice json); /* ready made */
 void list_end_row(struct list *list);
+
+/* A duration as list_seconds writes it: 90, or 0.250. */
+void seconds_write(struct buffer *out, int64_t duration_ms);
 
 /* In a stream, flushes the reply once enough has gathered. */
 MUST_CHECK enum status list_flush(const struct list_options *options, struct reply *reply,

@@ -36,13 +36,38 @@ struct request {
 
     /* A few bytes that outlast a run, for a handler that waits. Zeroed at first. */
     struct buffer *notes;
+
+    /* The server's own: see request_header. */
+    const char *(*find_header)(const struct request *request, const char *name);
+};
+
+struct hold {
+    bool is_asked;
+    bool is_for_any_table;
+    uint64_t table_hash; /* slice_hash of the name */
+    int64_t deadline_ms;
+    int64_t recheck_ms;
 };
 
 struct reply {
     unsigned code;            /* 200 at first */
     const char *content_type; /* JSON at first; must be a literal */
     struct buffer body;       /* the server checks it for failure */
+
+    /* Between the functions below and the server. */
+    struct buffer headers; /* names and values in turn, each with a NUL */
+    bool has_length;
+    uint64_t length;
+    bool wants_worker;
+    bool is_reusable;
+    struct hold hold;
+    enum status (*flush)(struct reply *reply, struct error *err); /* NULL in the HTTP pool */
 };
+
+#define JSON_CONTENT "application/json"
+
+/* Makes it as at first. A zeroed reply will do; its buffers keep their budget. */
+void reply_reset(struct reply *reply);
 
 const char *request_header(const struct request *request, const char *name); /* or NULL */
 
@@ -68,6 +93,9 @@ void reply_hold(struct reply *reply, const char *table, int64_t deadline_ms, int
 /* Opens a problem document, sets the code and content type for `status`, and leaves the object
  * open for further members. The caller adds the closing brace and returns STATUS_OK. */
 void reply_begin_problem(struct reply *reply, enum status status, const char *detail);
+/* The same for a problem of HTTP itself, which no status stands for. */
+void reply_begin_http_problem(struct reply *reply, unsigned code, const char *word,
+                              const char *detail);
 
 /* Lets the server answer this same path and query again with this reply, without the handler, for
  * as long as `request->view` is the table's view. */
@@ -86,7 +114,7 @@ struct route {
     enum route_lane lane;
 
     /* The query parameters, separated by spaces. `key.*` is a family, and `table+` may repeat. The
-     * server refuses all others, and repeats. */
+     * server refuses all others, and repeats. A path with {table} always takes `branch`. */
     const char *parameters;
     enum status (*handle)(const struct request *request, struct reply *reply, struct error *err);
 };

@@ -1,0 +1,199 @@
+#include "core/settings.h"
+
+#include "core/calendar.h"
+#include "core/limits.h"
+
+#include <fnmatch.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define SETTINGS_BYTES (256 * MIB) /* so that aliases in a small file cannot fill the memory */
+
+struct owned_settings {
+    struct settings settings;
+    atomic_size_t holders;
+    struct budget budget;
+    struct arena arena;
+};
+
+static const struct settings DEFAULTS = {
+    .poll_interval_ms = 2 * SECOND_MS,
+    .limits = {.body_bytes = 16 * MIB,
+               .keys = 10000,
+               .request_memory = 512 * MIB,
+               .total_memory = 768 * MIB,
+               .cache_memory = 64 * MIB,
+               .scans = 8,
+               .queued_scans = 128,
+               .waiters = 10000,
+               .connections = 20000,
+               .client_timeout_ms = MINUTE_MS,
+               .script_instructions = 10000000,
+               .script_memory = 64 * MIB},
+    .s3 = {.timeout_ms = 30 * SECOND_MS, .retries = 4},
+    .service = {.listen = "127.0.0.1:8080", .log_requests = true},
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct settings *in_force = &DEFAULTS; /* under `lock` */
+
+static struct owned_settings *owner_of(const struct settings *settings)
+{
+    return (struct owned_settings *)settings;
+}
+
+struct settings *settings_new(struct error *err)
+{
+    struct owned_settings *owned = memory_zeroed(sizeof *owned, err);
+    if (owned == NULL)
+        return NULL;
+    owned->settings = DEFAULTS;
+    owned->holders = 1;
+    owned->budget.setting = "nothing: shorten the configuration";
+    owned->budget.limit = SETTINGS_BYTES;
+    owned->arena.budget = &owned->budget;
+    return &owned->settings;
+}
+
+struct arena *settings_arena(struct settings *settings)
+{
+    return &owner_of(settings)->arena;
+}
+
+struct table_rule *settings_add_rule(struct settings *settings, const char *pattern,
+                                     struct error *err)
+{
+    struct table_rule *rule =
+        vector_push(&settings->rules, sizeof *rule, settings_arena(settings), err);
+    if (rule == NULL)
+        return NULL;
+    rule->pattern = pattern;
+    rule->values = table_settings_default();
+    rule->values.allowed_lateness_ms = TIME_NONE;
+    rule->values.max_future_skew_ms = TIME_NONE;
+    return rule;
+}
+
+void settings_publish(struct settings *settings)
+{
+    pthread_mutex_lock(&lock);
+    const struct settings *old = in_force;
+    in_force = settings == NULL ? &DEFAULTS : settings;
+    pthread_mutex_unlock(&lock);
+    settings_release(old);
+}
+
+const struct settings *settings_acquire(void)
+{
+    pthread_mutex_lock(&lock);
+    const struct settings *settings = in_force;
+    if (settings != &DEFAULTS)
+        owner_of(settings)->holders++;
+    pthread_mutex_unlock(&lock);
+    return settings;
+}
+
+void settings_release(const struct settings *settings)
+{
+    if (settings == NULL || settings == &DEFAULTS || --owner_of(settings)->holders > 0)
+        return;
+    arena_release(&owner_of(settings)->arena);
+    free(owner_of(settings));
+}
+
+struct table_settings table_settings_default(void)
+{
+    return (struct table_settings){
+        .warn_after_ms = TIME_NONE, .error_after_ms = TIME_NONE, .max_future_skew_ms = DAY_MS};
+}
+
+/* A name may itself hold a glob's special characters. */
+static bool name_matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 ||
+           (strpbrk(pattern, "*?[") != NULL && fnmatch(pattern, name, 0) == 0);
+}
+
+static enum status add_new_texts(struct strings *list, struct strings more, struct arena *arena,
+                                 struct error *err)
+{
+    if (more.count == 0)
+        return STATUS_OK;
+    const char **items = arena_array(arena, list->count + more.count, sizeof *items, err);
+    if (items == NULL)
+        return error_status(err);
+    for (size_t i = 0; i < list->count; i++)
+        items[i] = list->items[i];
+    list->items = items;
+    for (size_t i = 0; i < more.count; i++) {
+        if (strings_find(*list, more.items[i]) == list->count)
+            items[list->count++] = more.items[i];
+    }
+    return STATUS_OK;
+}
+
+static void take_duration(int64_t *duration_ms, int64_t given_ms)
+{
+    if (given_ms != TIME_NONE)
+        *duration_ms = given_ms;
+}
+
+static void replace_values(struct table_settings *table, const struct table_rule *rule)
+{
+    const struct table_settings *given = &rule->values;
+    take_duration(&table->warn_after_ms, given->warn_after_ms);
+    take_duration(&table->error_after_ms, given->error_after_ms);
+    take_duration(&table->allowed_lateness_ms, given->allowed_lateness_ms);
+    take_duration(&table->max_future_skew_ms, given->max_future_skew_ms);
+    if (given->event_field != NULL)
+        table->event_field = given->event_field;
+    if (rule->has_event_unit)
+        table->event_unit = given->event_unit;
+    if (given->partition_pattern != NULL)
+        table->partition_pattern = given->partition_pattern;
+    if (rule->has_zone)
+        table->zone = given->zone;
+    if (rule->has_writer_zone)
+        table->writer_zone = given->writer_zone;
+    if (given->bucket_count != 0)
+        table->bucket_count = given->bucket_count;
+    if (given->bucket_fields.count > 0)
+        table->bucket_fields = given->bucket_fields;
+    if (given->script_name != NULL) {
+        table->script_name = given->script_name;
+        table->script = given->script;
+    }
+}
+
+enum status settings_for_table(const struct settings *settings, const char *name,
+                               struct arena *arena, struct table_settings *out, struct error *err)
+{
+    struct table_settings table = table_settings_default();
+    table.path_map = settings->path_map;
+    table.path_map_count = settings->path_map_count;
+    const struct table_rule *rules = settings->rules.items;
+    for (size_t i = 0; i < settings->rules.count; i++) {
+        if (!name_matches(rules[i].pattern, name))
+            continue;
+        replace_values(&table, &rules[i]);
+        TRY(add_new_texts(&table.upstreams, rules[i].values.upstreams, arena, err));
+        TRY(add_new_texts(&table.blob_roots, rules[i].values.blob_roots, arena, err));
+    }
+    *out = table;
+    return STATUS_OK;
+}
+
+static bool any_matches(struct strings patterns, const char *name)
+{
+    for (size_t i = 0; i < patterns.count; i++) {
+        if (name_matches(patterns.items[i], name))
+            return true;
+    }
+    return false;
+}
+
+bool settings_include_table(const struct settings *settings, const char *name)
+{
+    return (settings->include.count == 0 || any_matches(settings->include, name)) &&
+           !any_matches(settings->exclude, name);
+}

@@ -1,0 +1,105 @@
+#include "handlers/request.h"
+
+#include "core/text.h"
+
+const char *request_header(const struct request *request, const char *name)
+{
+    return request->find_header == NULL ? NULL : request->find_header(request, name);
+}
+
+void reply_reset(struct reply *reply)
+{
+    buffer_release(&reply->body);
+    buffer_release(&reply->headers);
+    *reply = (struct reply){
+        .code = 200, .content_type = JSON_CONTENT, .body = reply->body, .headers = reply->headers};
+}
+
+enum status reply_add_header(struct reply *reply, const char *name, const char *value,
+                             struct error *err)
+{
+    if (strpbrk(value, "\r\n") != NULL)
+        return error_set(err, STATUS_INTERNAL, "the header %s would hold a line break", name);
+    buffer_add(&reply->headers, slice_over(name, strlen(name) + 1));
+    buffer_add(&reply->headers, slice_over(value, strlen(value) + 1));
+    return buffer_check(&reply->headers, err);
+}
+
+enum status reply_flush(struct reply *reply, struct error *err)
+{
+    TRY(buffer_check(&reply->body, err));
+    return reply->flush == NULL || reply->body.size == 0 ? STATUS_OK : reply->flush(reply, err);
+}
+
+void reply_set_length(struct reply *reply, uint64_t bytes)
+{
+    reply->has_length = true;
+    reply->length = bytes;
+}
+
+enum status reply_on_worker(struct reply *reply)
+{
+    reply->wants_worker = true;
+    return STATUS_BUSY; /* any failure will do: it unwinds the handler */
+}
+
+void reply_hold(struct reply *reply, const char *table, int64_t deadline_ms, int64_t recheck_ms)
+{
+    reply->hold = (struct hold){.is_asked = true,
+                                .is_for_any_table = table == NULL,
+                                .table_hash = table == NULL ? 0 : slice_hash(slice_of(table)),
+                                .deadline_ms = deadline_ms,
+                                .recheck_ms = recheck_ms};
+}
+
+void reply_allow_reuse(struct reply *reply)
+{
+    reply->is_reusable = true;
+}
+
+static unsigned code_of(enum status status)
+{
+    static const unsigned CODES[] = {
+        [STATUS_OK] = 200,           [STATUS_BAD_PARAMETER] = 400,
+        [STATUS_UNAUTHORIZED] = 401, [STATUS_FORBIDDEN] = 403,
+        [STATUS_NOT_FOUND] = 404,    [STATUS_UNKNOWN_TABLE] = 404,
+        [STATUS_NOT_READY] = 404,    [STATUS_EXPIRED] = 410,
+        [STATUS_TOO_LARGE] = 413,    [STATUS_BAD_RANGE] = 416,
+        [STATUS_UNSUPPORTED] = 422,  [STATUS_CORRUPT] = 422,
+        [STATUS_LIMIT] = 422,        [STATUS_AMBIGUOUS] = 422,
+        [STATUS_SCRIPT] = 422,       [STATUS_BUSY] = 503,
+        [STATUS_IO] = 503,           [STATUS_NO_MEMORY] = 503,
+        [STATUS_CANCELLED] = 503,    [STATUS_INTERNAL] = 500,
+    };
+    return CODES[status];
+}
+
+/* "bad-parameter" has the title "Bad parameter". */
+static void write_title(struct buffer *out, const char *word)
+{
+    buffer_add_byte(out, (uint8_t)(word[0] - 'a' + 'A'));
+    for (const char *letter = word + 1; *letter != '\0'; letter++)
+        buffer_add_byte(out, *letter == '-' ? ' ' : (uint8_t)*letter);
+}
+
+void reply_begin_http_problem(struct reply *reply, unsigned code, const char *word,
+                              const char *detail)
+{
+    struct buffer *out = &reply->body;
+    reply->code = code;
+    reply->content_type = "application/problem+json";
+    out->size = 0;
+    buffer_add_text(out, "{\"type\":\"/problems/");
+    buffer_add_text(out, word);
+    buffer_add_text(out, "\",\"title\":\"");
+    write_title(out, word);
+    buffer_add_text(out, "\",\"status\":");
+    buffer_add_uint(out, code);
+    buffer_add_text(out, ",\"detail\":");
+    json_write_text(out, detail);
+}
+
+void reply_begin_problem(struct reply *reply, enum status status, const char *detail)
+{
+    reply_begin_http_problem(reply, code_of(status), status_word(status), detail);
+}
