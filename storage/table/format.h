@@ -61,6 +61,7 @@ struct stream_commit {
     int64_t position;
     int64_t time_ms;
     bool has_state; /* SCAN_STREAM_START can still read it */
+    bool is_silent; /* known, without planning it, to yield no changes */
 };
 
 /* The commits whose changes can be read now. */

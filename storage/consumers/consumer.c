@@ -1,0 +1,288 @@
+/* A `full` start has no position that a lake's store could hold, so it waits in state.db, where it
+ * hides the store's entry. It is written first and removed last: a crash between the two writes can
+ * repeat a full scan, but never skip one. */
+#include "storage/consumers/consumer.h"
+
+#include "core/text.h"
+
+#include <pthread.h>
+
+#define FIRST_POSITION 1
+
+/* Changes to one consumer take turns. */
+static pthread_mutex_t locks[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                                  PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                                  PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                                  PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+
+static pthread_mutex_t *take_turn(const struct table *table, const char *id)
+{
+    uint64_t hash = slice_hash(slice_of(table->name)) + slice_hash(slice_of(id));
+    pthread_mutex_t *lock = &locks[hash % COUNT_OF(locks)];
+    pthread_mutex_lock(lock);
+    return lock;
+}
+
+enum status consumer_check_id(const char *id, struct error *err)
+{
+    struct slice text = slice_of(id);
+    bool is_valid = text.size > 0 && text.size <= CONSUMER_ID_BYTES && utf8_is_valid(text) &&
+                    strpbrk(id, "/\\\x7F") == NULL && strstr(id, "..") == NULL;
+    for (size_t i = 0; i < text.size; i++)
+        is_valid &= text.data[i] >= ' ';
+    if (!is_valid)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "a consumer's id is 1 to %d bytes of UTF-8 without '/', '\\', '..' or "
+                         "control characters",
+                         CONSUMER_ID_BYTES);
+    return STATUS_OK;
+}
+
+/* Storage. */
+
+static enum status unknown_consumer(const struct table *table, const char *id, struct error *err)
+{
+    return error_set(err, STATUS_NOT_FOUND, "table %s has no consumer '%s'; create it with PUT",
+                     table->name, id);
+}
+
+static enum status from_lake(struct named_number entry, struct arena *arena,
+                             struct stored_consumer *out, struct error *err)
+{
+    *out = (struct stored_consumer){.id = entry.name, .next_position = entry.number};
+    if (entry.number <= FIRST_POSITION)
+        return STATUS_OK;
+    out->last_commit = arena_format(arena, err, "%lld", (long long)entry.number - 1);
+    return out->last_commit != NULL ? STATUS_OK : error_status(err);
+}
+
+enum status consumer_read(const struct table *table, const char *id, struct arena *arena,
+                          struct stored_consumer *out, struct error *err)
+{
+    const struct consumer_store *store = table->format->consumers;
+    enum status status = state_read_consumer(table->name, table->branch, id, arena, out, err);
+    if (status == STATUS_NOT_FOUND && store != NULL) {
+        struct named_number entry = {.name = id};
+        status = store->read(table, id, arena, &entry.number, err);
+        if (status == STATUS_OK)
+            return from_lake(entry, arena, out, err);
+    }
+    return status == STATUS_NOT_FOUND ? unknown_consumer(table, id, err) : status;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(((const struct stored_consumer *)a)->id, ((const struct stored_consumer *)b)->id);
+}
+
+enum status consumer_list(const struct table *table, const struct named_number *in_lake,
+                          size_t in_lake_count, struct arena *arena, struct vector *out,
+                          struct error *err)
+{
+    struct stored_consumer *ours;
+    size_t count;
+    struct map hidden = {0};
+    TRY(state_list_consumers(table->name, table->branch, arena, &ours, &count, err));
+    *out = (struct vector){.items = ours, .count = count, .capacity = count};
+    for (size_t i = 0; i < count; i++) {
+        if (map_put(&hidden, slice_of(ours[i].id), arena, err) == NULL)
+            return error_status(err);
+    }
+    for (size_t i = 0; i < in_lake_count; i++) {
+        if (map_find(&hidden, slice_of(in_lake[i].name)) != NULL)
+            continue;
+        struct stored_consumer *consumer = vector_push(out, sizeof *consumer, arena, err);
+        if (consumer == NULL)
+            return error_status(err);
+        TRY(from_lake(in_lake[i], arena, consumer, err));
+    }
+    vector_sort(out, sizeof *ours, compare_ids);
+    return STATUS_OK;
+}
+
+static enum status unless_absent(enum status status)
+{
+    return status == STATUS_NOT_FOUND ? STATUS_OK : status;
+}
+
+static enum status save(const struct table *table, struct stored_consumer *consumer,
+                        struct arena *arena, struct error *err)
+{
+    const struct consumer_store *store = table->format->consumers;
+    const char *id = consumer->id;
+    if (store == NULL || consumer->awaits_full_scan) {
+        TRY(state_write_consumer(table->name, table->branch, consumer, err));
+        return store == NULL ? STATUS_OK : unless_absent(store->remove(table, id, arena, err));
+    }
+    TRY(from_lake((struct named_number){id, consumer->next_position}, arena, consumer, err));
+    if (store->write(table, id, consumer->next_position, arena, err) != STATUS_OK)
+        return error_wrap(err, "the position was not stored, so try again");
+    return unless_absent(state_remove_consumer(table->name, table->branch, id, err));
+}
+
+static enum status remove_everywhere(const struct table *table, const char *id, struct arena *arena,
+                                     struct error *err)
+{
+    const struct consumer_store *store = table->format->consumers;
+    enum status in_lake = store ? store->remove(table, id, arena, err) : STATUS_NOT_FOUND;
+    TRY(unless_absent(in_lake));
+    enum status in_state = state_remove_consumer(table->name, table->branch, id, err);
+    TRY(unless_absent(in_state));
+    return in_lake == STATUS_OK || in_state == STATUS_OK ? STATUS_OK
+                                                         : unknown_consumer(table, id, err);
+}
+
+enum status consumer_remove(const struct table *table, const char *id, struct arena *arena,
+                            struct error *err)
+{
+    pthread_mutex_t *lock = take_turn(table, id);
+    enum status status = remove_everywhere(table, id, arena, err);
+    pthread_mutex_unlock(lock);
+    return status;
+}
+
+/* Positions. */
+
+enum status consumer_newest_commit(const struct table *table, struct arena *arena,
+                                   struct stream_commit *out, struct error *err)
+{
+    struct stream_window window;
+    TRY(table->format->stream(table, COMMIT_NEVER, 1, arena, &window, err));
+    if (window.count > 0)
+        *out = window.commits[window.count - 1];
+    else
+        *out = (struct stream_commit){.position =
+                                          time_later(window.lost_position, FIRST_POSITION - 1)};
+    return STATUS_OK;
+}
+
+enum status consumer_position_of(const struct table *table, const char *commit, struct arena *arena,
+                                 int64_t *out, struct error *err)
+{
+    enum status status = STATUS_NOT_FOUND;
+    if (table->format->consumers == NULL) {
+        status = table->format->position_of(table, commit, arena, out, err);
+    } else if (slice_to_int64(slice_of(commit), out) && *out >= FIRST_POSITION) {
+        struct stream_commit newest;
+        TRY(consumer_newest_commit(table, arena, &newest, err));
+        status = *out - 1 <= newest.position ? STATUS_OK : STATUS_NOT_FOUND;
+    }
+    if (status == STATUS_NOT_FOUND)
+        return error_set(err, status, "table %s never had a commit '%.100s', or it was rolled back",
+                         table->name, commit);
+    return status;
+}
+
+/* The same, for an id that the client chose. */
+static enum status position_of_given(const struct table *table, const char *commit,
+                                     struct arena *arena, int64_t *out, struct error *err)
+{
+    enum status status = consumer_position_of(table, commit, arena, out, err);
+    if (status == STATUS_NOT_FOUND)
+        status = err->status = STATUS_BAD_PARAMETER;
+    return status;
+}
+
+static enum status start_position(const struct table *table, struct slice start,
+                                  struct arena *arena, int64_t *out, struct error *err)
+{
+    struct stream_window window;
+    struct stream_commit newest;
+    if (slice_is_nocase(start, "latest")) {
+        TRY(consumer_newest_commit(table, arena, &newest, err));
+        *out = newest.position + 1;
+        return STATUS_OK;
+    }
+    TRY(table->format->stream(table, COMMIT_NONE, 1, arena, &window, err));
+    if (slice_is_nocase(start, "earliest")) {
+        *out = window.count > 0 ? window.commits[0].position
+                                : time_later(window.lost_position + 1, FIRST_POSITION);
+        return STATUS_OK;
+    }
+    const char *commit = arena_text(arena, start, err);
+    if (commit == NULL || position_of_given(table, commit, arena, out, err) != STATUS_OK)
+        return error_wrap(err, "start takes full, latest, earliest or a commit's id");
+    if (*out <= window.lost_position)
+        return error_set(err, STATUS_EXPIRED,
+                         "the changes of commit %s have expired; start at earliest, or with full",
+                         commit);
+    return STATUS_OK;
+}
+
+enum status consumer_start(const struct table *table, const char *id, const char *start,
+                           struct arena *arena, struct stored_consumer *out, struct error *err)
+{
+    struct slice word = slice_trim(slice_of(start));
+    *out = (struct stored_consumer){.id = id, .awaits_full_scan = slice_is_nocase(word, "full")};
+    if (!out->awaits_full_scan)
+        TRY(start_position(table, word, arena, &out->next_position, err));
+    pthread_mutex_t *lock = take_turn(table, id);
+    enum status status = save(table, out, arena, err);
+    pthread_mutex_unlock(lock);
+    return status;
+}
+
+/* Committing. */
+
+/* The last commit in [from, to), or NULL. Positions that we keep ourselves have gaps. */
+static enum status last_between(const struct table *table, int64_t from, int64_t to,
+                                struct arena *arena, const char **out, struct error *err)
+{
+    struct stream_window window;
+    TRY(table->format->stream(table, from, 0, arena, &window, err));
+    *out = NULL;
+    for (size_t i = 0; i < window.count && window.commits[i].position < to; i++)
+        *out = window.commits[i].id;
+    return STATUS_OK;
+}
+
+static enum status check_committed(const struct table *table, const struct offset *offset,
+                                   int64_t position, struct arena *arena, struct error *err)
+{
+    struct stream_commit newest;
+    TRY(consumer_newest_commit(table, arena, &newest, err));
+    if (offset->index >= 0 && position > newest.position)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "no poll can have given commit %s yet; commit an offset from a poll",
+                         offset->commit);
+    return STATUS_OK;
+}
+
+static enum status move(const struct table *table, const struct offset *offset, struct arena *arena,
+                        struct stored_consumer *consumer, bool *advanced, struct error *err)
+{
+    bool is_complete = offset_is_complete(offset);
+    if (offset->total == 0 || (offset->in_full_scan && !is_complete))
+        return STATUS_OK; /* it proves nothing, or would resume a full scan as changes */
+    int64_t position;
+    TRY(position_of_given(table, offset->commit, arena, &position, err));
+    TRY(check_committed(table, offset, position, arena, err));
+    struct stored_consumer moved = {
+        .id = consumer->id, .next_position = position + is_complete, .last_commit = offset->commit};
+    bool rises = consumer->awaits_full_scan || moved.next_position > consumer->next_position;
+    bool is_in_lake = table->format->consumers != NULL;
+    if (rises && !is_complete && !is_in_lake) {
+        TRY(last_between(table, consumer->next_position, position, arena, &moved.last_commit, err));
+        rises = consumer->awaits_full_scan || moved.last_commit != NULL;
+    }
+    /* A lake lets idle consumers lapse by their file's age, so progress within a commit renews. */
+    if (rises || (is_in_lake && !is_complete && position == consumer->next_position)) {
+        TRY(save(table, &moved, arena, err));
+        *consumer = moved;
+    }
+    *advanced = rises;
+    return STATUS_OK;
+}
+
+enum status consumer_commit(const struct table *table, const char *id, const struct offset *offset,
+                            struct arena *arena, struct stored_consumer *out, bool *advanced,
+                            struct error *err)
+{
+    *advanced = false;
+    pthread_mutex_t *lock = take_turn(table, id);
+    enum status status = consumer_read(table, id, arena, out, err);
+    if (status == STATUS_OK)
+        status = move(table, offset, arena, out, advanced, err);
+    pthread_mutex_unlock(lock);
+    return status;
+}

@@ -1,0 +1,169 @@
+#include "storage/consumers/poll.h"
+
+#define COMMITS_AT_ONCE 64
+#define WAY_OUT "reset the consumer with PUT, and poll without an offset"
+
+struct planner {
+    const struct table *table;
+    size_t max_splits;
+    struct arena *arena;
+    struct poll_plan *plan;
+};
+
+static bool is_full(const struct planner *planner)
+{
+    return planner->plan->splits.count >= planner->max_splits;
+}
+
+static enum status keep_split(const struct planner *planner, const struct scan *scan,
+                              const struct split *split, struct offset offset, struct error *err)
+{
+    struct arena *arena = planner->arena;
+    struct polled_split *kept = vector_push(&planner->plan->splits, sizeof *kept, arena, err);
+    if (kept == NULL)
+        return error_status(err);
+    *kept = (struct polled_split){offset, arena_text(arena, slice_of(scan->pin), err), *split};
+    kept->split.id = arena_text(arena, slice_of(split->id), err);
+    kept->split.partition = arena_text(arena, slice_of(split->partition), err);
+    return kept->pin && kept->split.id && kept->split.partition ? STATUS_OK : error_status(err);
+}
+
+/* Goes through all the splits, since each offset carries their number. */
+static enum status keep_splits(const struct planner *planner, struct scan *scan,
+                               struct offset after, struct error *err)
+{
+    struct vector *splits = &planner->plan->splits;
+    size_t first = splits->count;
+    struct offset offset = after;
+    for (offset.index = 0;; offset.index++) {
+        const struct split *split;
+        TRY(scan->next_split(scan, &split, err));
+        if (split == NULL)
+            break;
+        if (offset.index > after.index && !is_full(planner))
+            TRY(keep_split(planner, scan, split, offset, err));
+    }
+    if (after.index >= 0 && after.total > 0 && after.total != offset.index)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "the offset counts %lld splits in commit %s, but it has %lld here; poll "
+                         "with index -1 to read that commit again",
+                         (long long)after.total, after.commit, (long long)offset.index);
+    for (size_t i = first; i < splits->count; i++)
+        ((struct polled_split *)splits->items)[i].offset.total = offset.index;
+    return STATUS_OK;
+}
+
+static enum status plan_commit(const struct planner *planner, struct offset after,
+                               struct error *err)
+{
+    const struct table *table = planner->table;
+    const struct scan_request request = {
+        .kind = after.in_full_scan ? SCAN_STREAM_START : SCAN_CHANGES,
+        .as_of = as_of_commit(after.commit),
+    };
+    struct scan *scan = NULL;
+    struct arena scratch = arena_child(planner->arena);
+    TRY(table_check_cancelled(table, err));
+    enum status status = table->format->scan(table, &request, &scratch, &scan, err);
+    if (status == STATUS_OK) {
+        status = keep_splits(planner, scan, after, err);
+        scan_close(scan);
+    }
+    arena_release(&scratch);
+    return status;
+}
+
+/* `inside`, if not NULL, is an offset within the commit at `position`. */
+static enum status plan_changes(const struct planner *planner, int64_t position,
+                                const struct offset *inside, struct error *err)
+{
+    const struct table *table = planner->table;
+    struct stream_window window = {.count = COMMITS_AT_ONCE};
+    while (window.count >= COMMITS_AT_ONCE && !is_full(planner)) {
+        TRY(table->format->stream(table, position, COMMITS_AT_ONCE, planner->arena, &window, err));
+        if (position <= window.lost_position)
+            return error_set(err, STATUS_EXPIRED,
+                             "changes that this consumer has not read have expired; " WAY_OUT);
+        planner->plan->pending_id = window.pending_id;
+        for (size_t i = 0; i < window.count && !is_full(planner); i++) {
+            const struct stream_commit *commit = &window.commits[i];
+            struct offset after = {.commit = commit->id, .index = -1};
+            if (inside != NULL && commit->position == position) {
+                after.index = inside->index;
+                after.total = inside->total;
+            }
+            if (!commit->is_silent)
+                TRY(plan_commit(planner, after, err));
+            inside = NULL;
+            position = commit->position + 1;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Rows of a commit that is gone may have been read, and no change will take them back. */
+static enum status position_of_read(const struct planner *planner, const char *commit, int64_t *out,
+                                    struct error *err)
+{
+    enum status status = consumer_position_of(planner->table, commit, planner->arena, out, err);
+    if (status != STATUS_NOT_FOUND)
+        return status;
+    return error_set(
+        err, STATUS_EXPIRED,
+        "the table has no commit %.100s, so it was rolled back or never made; " WAY_OUT, commit);
+}
+
+static enum status plan_after_offset(const struct planner *planner, const struct offset *offset,
+                                     struct error *err)
+{
+    int64_t position;
+    TRY(position_of_read(planner, offset->commit, &position, err));
+    if (offset_is_complete(offset))
+        return plan_changes(planner, position + 1, NULL, err);
+    if (!offset->in_full_scan)
+        return plan_changes(planner, position, offset, err);
+    TRY(plan_commit(planner, *offset, err));
+    return plan_changes(planner, position + 1, NULL, err);
+}
+
+static enum status plan_full_scan(const struct planner *planner, struct error *err)
+{
+    struct stream_commit newest;
+    TRY(consumer_newest_commit(planner->table, planner->arena, &newest, err));
+    if (newest.id == NULL)
+        return STATUS_OK;
+    return plan_commit(
+        planner, (struct offset){.commit = newest.id, .index = -1, .in_full_scan = true}, err);
+}
+
+static enum status check_not_undone(const struct planner *planner,
+                                    const struct stored_consumer *consumer, struct error *err)
+{
+    int64_t position;
+    if (planner->table->format->consumers == NULL)
+        return consumer->last_commit == NULL
+                   ? STATUS_OK
+                   : position_of_read(planner, consumer->last_commit, &position, err);
+    struct stream_commit newest;
+    TRY(consumer_newest_commit(planner->table, planner->arena, &newest, err));
+    if (consumer->next_position > newest.position + 1)
+        return error_set(err, STATUS_EXPIRED,
+                         "the table was rolled back to before this consumer's position; " WAY_OUT);
+    return STATUS_OK;
+}
+
+enum status consumer_poll(const struct table *table, const char *id, const struct offset *offset,
+                          size_t max_splits, struct arena *arena, struct poll_plan *out,
+                          struct error *err)
+{
+    const struct planner planner = {table, max_splits, arena, out};
+    struct stored_consumer consumer;
+    *out = (struct poll_plan){0};
+    TRY(consumer_read(table, id, arena, &consumer, err));
+    if (offset != NULL)
+        return plan_after_offset(&planner, offset, err);
+    if (consumer.awaits_full_scan)
+        return plan_full_scan(&planner, err);
+    TRY(check_not_undone(&planner, &consumer, err));
+    return plan_changes(&planner, consumer.next_position, NULL, err);
+}
