@@ -2,6 +2,7 @@
 #ifndef STORAGE_TABLE_BLOB_H
 #define STORAGE_TABLE_BLOB_H
 
+#include "core/limits.h"
 #include "core/map.h"
 #include "storage/table/format.h"
 

@@ -4,6 +4,8 @@
  * while others render. The caller's thread emits the first lane's chunks. */
 #include "storage/table/scan_parallel.h"
 
+#include "core/limits.h"
+
 #include <pthread.h>
 #include <sched.h>
 
