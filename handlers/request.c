@@ -2,6 +2,11 @@
 
 #include "core/text.h"
 
+const char *scope_word(enum scope scope)
+{
+    return scope == SCOPE_WRITE ? "write" : scope == SCOPE_RECORDS ? "records" : "metadata";
+}
+
 const char *request_header(const struct request *request, const char *name)
 {
     return request->find_header == NULL ? NULL : request->find_header(request, name);

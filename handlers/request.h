@@ -10,6 +10,11 @@
 
 enum scope { SCOPE_NONE = 0, SCOPE_METADATA = 1, SCOPE_RECORDS = 2, SCOPE_WRITE = 4 };
 
+#define SCOPE_ALL (SCOPE_METADATA | SCOPE_RECORDS | SCOPE_WRITE)
+
+/* As the token file spells it. */
+const char *scope_word(enum scope scope);
+
 /* Decoded, and without a NUL inside. */
 struct parameter {
     const char *name;

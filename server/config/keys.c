@@ -1,0 +1,276 @@
+#include "server/config/keys.h"
+
+#include "core/calendar.h"
+#include "core/limits.h"
+#include "core/real_text.h"
+#include "core/word.h"
+#include "server/config/address.h"
+#include "server/config/paths.h"
+#include "server/config/text_file.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define LARGEST_SIZE 1e15
+#define LONGEST_DURATION_MS (36500 * DAY_MS)
+
+/* One text on its way to its place. */
+struct assignment {
+    const struct key *key;
+    const char *text; /* trimmed, not empty, and in the arena */
+    const char *directory;
+    struct arena *arena;
+    void *place;
+};
+
+static enum status read_text(const struct assignment *to, struct error *err)
+{
+    (void)err;
+    *(const char **)to->place = to->text;
+    return STATUS_OK;
+}
+
+static enum status read_path(const struct assignment *to, struct error *err)
+{
+    return path_local(to->text, to->directory, to->arena, to->place, err);
+}
+
+static enum status read_location(const struct assignment *to, struct error *err)
+{
+    return path_anywhere(to->text, to->directory, to->arena, to->place, err);
+}
+
+static enum status read_address(const struct assignment *to, struct error *err)
+{
+    struct address address;
+    TRY(address_parse(to->text, &address, err));
+    return read_text(to, err);
+}
+
+static enum status read_origin(const struct assignment *to, struct error *err)
+{
+    struct slice origin = slice_of(to->text);
+    origin.size -= slice_ends_with(origin, "/");
+    const char *mark = strstr(to->text, "://");
+    const char *slash = mark == NULL ? NULL : strchr(mark + strlen("://"), '/');
+    if (!slice_is(origin, "*") && (mark == NULL || (slash != NULL && slash[1] != '\0')))
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "\"%.200s\" is not an origin such as https://example.com, or *", to->text);
+    const char *text = arena_text(to->arena, origin, err);
+    *(const char **)to->place = text;
+    return text == NULL ? error_status(err) : STATUS_OK;
+}
+
+static enum status read_switch(const struct assignment *to, struct error *err)
+{
+    if (word_to_bool(slice_of(to->text), to->place))
+        return STATUS_OK;
+    return error_set(err, STATUS_BAD_PARAMETER, "\"%.200s\" is neither true nor false", to->text);
+}
+
+static enum status read_choice(const struct assignment *to, struct error *err)
+{
+    _Static_assert(sizeof(enum log_format) == sizeof(int), "enumerations are stored as int");
+    return word_choose(slice_of(to->text), to->key->choices, to->arena, to->place, err);
+}
+
+static enum status read_duration(const struct assignment *to, struct error *err)
+{
+    int64_t *duration_ms = to->place;
+    TRY(duration_parse(slice_of(to->text), duration_ms, err));
+    if (*duration_ms < to->key->min || *duration_ms > LONGEST_DURATION_MS)
+        return error_set(err, STATUS_BAD_PARAMETER, "%.200s is not from %" PRId64 "ms to 100 years",
+                         to->text, to->key->min);
+    return STATUS_OK;
+}
+
+static enum status parse_count(const struct assignment *to, int64_t *out, struct error *err)
+{
+    if (slice_to_int64(slice_of(to->text), out) && *out >= to->key->min && *out <= INT32_MAX)
+        return STATUS_OK;
+    return error_set(err, STATUS_BAD_PARAMETER,
+                     "\"%.200s\" is not a whole number from %" PRId64 " to %d, in digits alone",
+                     to->text, to->key->min, INT32_MAX);
+}
+
+static enum status read_count(const struct assignment *to, struct error *err)
+{
+    int64_t count = 0;
+    TRY(parse_count(to, &count, err));
+    *(size_t *)to->place = (size_t)count;
+    return STATUS_OK;
+}
+
+static enum status read_count32(const struct assignment *to, struct error *err)
+{
+    int64_t count = 0;
+    TRY(parse_count(to, &count, err));
+    *(int32_t *)to->place = (int32_t)count;
+    return STATUS_OK;
+}
+
+/* K, KB, Ki and KiB are all 1024, as for the JVM; and so on. 0 for an unknown unit. */
+static double unit_bytes(struct slice unit)
+{
+    static const char PREFIXES[] = "kmgt";
+    if (unit.size == 0 || slice_is_nocase(unit, "b") || slice_is_nocase(unit, "bytes"))
+        return 1;
+    const char *prefix = strchr(PREFIXES, tolower(unit.data[0]));
+    struct slice rest = slice_part(unit, 1, unit.size);
+    if (prefix == NULL || !(rest.size == 0 || slice_is_nocase(rest, "b") ||
+                            slice_is_nocase(rest, "i") || slice_is_nocase(rest, "ib")))
+        return 0;
+    return (double)(KIB << 10 * (prefix - PREFIXES));
+}
+
+static enum status read_size(const struct assignment *to, struct error *err)
+{
+    size_t digits = strspn(to->text, "0123456789.");
+    double unit = unit_bytes(slice_trim(slice_of(to->text + digits)));
+    double number = 0;
+    if (unit == 0 || !real_parse(slice_over(to->text, digits), false, &number) ||
+        number * unit > LARGEST_SIZE)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "\"%.200s\" is not a size such as 512 KiB, 64 MiB or 2 GiB", to->text);
+    if (number * unit < (double)to->key->min)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "%.200s is less than %" PRId64 " KiB; a number without a unit is bytes",
+                         to->text, to->key->min / 1024);
+    *(size_t *)to->place = (size_t)(number * unit);
+    return STATUS_OK;
+}
+
+/* The place of the following is the whole rule. */
+
+static enum status read_unit(const struct assignment *to, struct error *err)
+{
+    static const char *const UNITS[] = {"auto", "s", "ms", "us", "ns", NULL};
+    struct table_rule *rule = to->place;
+    int unit = 0;
+    TRY(word_choose(slice_of(to->text), UNITS, to->arena, &unit, err));
+    rule->values.event_unit = (enum time_unit)unit;
+    rule->has_event_unit = true;
+    return STATUS_OK;
+}
+
+static enum status read_zone(const struct assignment *to, struct error *err)
+{
+    struct table_rule *rule = to->place;
+    rule->has_zone = true;
+    return zone_find(to->text, &rule->values.zone, err);
+}
+
+static enum status read_writer_zone(const struct assignment *to, struct error *err)
+{
+    struct table_rule *rule = to->place;
+    rule->has_writer_zone = true;
+    return zone_find(to->text, &rule->values.writer_zone, err);
+}
+
+static enum status read_script(const struct assignment *to, struct error *err)
+{
+    struct table_rule *rule = to->place;
+    const char *path = NULL;
+    TRY(path_local(to->text, to->directory, to->arena, &path, err));
+    rule->values.script_name = to->text;
+    return text_file_read(path, to->arena, &rule->values.script, err);
+}
+
+static const char *const LOG_FORMATS[] = {"text", "json", NULL};
+static const char *const LOG_LEVELS[] = {"info", "warning", "error", NULL};
+static const char *const S3_STYLES[] = {"auto", "path", "virtual", NULL};
+
+#define AT(member) .offset = offsetof(struct settings, member)
+
+const struct key SETTINGS_KEYS[] = {
+    {"roots", read_location, AT(roots), .is_list = true},
+    {"include", read_text, AT(include), .is_list = true},
+    {"exclude", read_text, AT(exclude), .is_list = true},
+    {"state", read_path, AT(state_directory)},
+    {"poll_interval", read_duration, AT(poll_interval_ms), .min = 10},
+    {"write_consumers", read_switch, AT(write_consumers)},
+    {"listen", read_address, AT(service.listen)},
+    {"token_file", read_path, AT(service.token_file)},
+    {"no_auth", read_switch, AT(service.no_auth)},
+    {"allowed_hosts", read_text, AT(service.allowed_hosts), .is_list = true},
+    {"tls.certificate", read_path, AT(service.certificate_file)},
+    {"tls.key", read_path, AT(service.key_file)},
+    {"cors.origins", read_origin, AT(service.cors_origins), .is_list = true},
+    {"log.format", read_choice, AT(service.log_format), .choices = LOG_FORMATS},
+    {"log.level", read_choice, AT(service.log_level), .choices = LOG_LEVELS},
+    {"log.requests", read_switch, AT(service.log_requests)},
+    {"limits.body_bytes", read_size, AT(limits.body_bytes), .min = KIB},
+    {"limits.keys", read_count, AT(limits.keys), .min = 1},
+    {"limits.request_memory", read_size, AT(limits.request_memory), .min = 64 * KIB},
+    {"limits.total_memory", read_size, AT(limits.total_memory), .min = 64 * KIB},
+    {"limits.cache_memory", read_size, AT(limits.cache_memory)},
+    {"limits.scans", read_count, AT(limits.scans), .min = 1},
+    {"limits.queued_scans", read_count, AT(limits.queued_scans)},
+    {"limits.waiters", read_count, AT(limits.waiters)},
+    {"limits.connections", read_count, AT(limits.connections), .min = 1},
+    {"limits.client_timeout", read_duration, AT(limits.client_timeout_ms), .min = SECOND_MS},
+    {"limits.script_instructions", read_count, AT(limits.script_instructions), .min = 1},
+    {"limits.script_memory", read_size, AT(limits.script_memory), .min = 64 * KIB},
+    {"s3.endpoint", read_text, AT(s3.endpoint)},
+    {"s3.region", read_text, AT(s3.region)},
+    {"s3.ca_file", read_path, AT(s3.ca_file)},
+    {"s3.addressing", read_choice, AT(s3.addressing), .choices = S3_STYLES},
+    {"s3.instance_credentials", read_switch, AT(s3.instance_credentials)},
+    {"s3.container_credentials", read_switch, AT(s3.container_credentials)},
+    {"s3.timeout", read_duration, AT(s3.timeout_ms), .min = 1},
+    {"s3.retries", read_count, AT(s3.retries)},
+    {0},
+};
+
+#define IN_RULE(member) .offset = offsetof(struct table_rule, values.member)
+#define WHOLE_RULE .offset = 0
+
+const struct key RULE_KEYS[] = {
+    {"warn_after", read_duration, IN_RULE(warn_after_ms)},
+    {"error_after", read_duration, IN_RULE(error_after_ms)},
+    {"event_time.field", read_text, IN_RULE(event_field)},
+    {"event_time.unit", read_unit, WHOLE_RULE},
+    {"partition_time.pattern", read_text, IN_RULE(partition_pattern)},
+    {"timezone", read_zone, WHOLE_RULE},
+    {"writer_timezone", read_writer_zone, WHOLE_RULE},
+    {"allowed_lateness", read_duration, IN_RULE(allowed_lateness_ms)},
+    {"max_future_skew", read_duration, IN_RULE(max_future_skew_ms)},
+    {"upstreams", read_text, IN_RULE(upstreams), .is_list = true},
+    {"buckets.count", read_count32, IN_RULE(bucket_count), .min = 1},
+    {"buckets.fields", read_text, IN_RULE(bucket_fields), .is_list = true},
+    {"merge.script", read_script, WHOLE_RULE},
+    {"blob_roots", read_location, IN_RULE(blob_roots), .is_list = true},
+    {0},
+};
+
+bool key_is_switch(const struct key *key)
+{
+    return key->read == read_switch;
+}
+
+static enum status assign_one(struct assignment to, const char *text, struct error *err)
+{
+    to.text = arena_text(to.arena, slice_trim(slice_of(text)), err);
+    if (to.text == NULL)
+        return error_status(err);
+    if (to.text[0] == '\0')
+        return error_set(err, STATUS_BAD_PARAMETER, "the value is empty; give one or leave it out");
+    return to.key->read(&to, err);
+}
+
+enum status key_assign(const struct key *key, struct strings texts, const char *directory,
+                       struct arena *arena, void *target, struct error *err)
+{
+    struct assignment to = {key, NULL, directory, arena, (char *)target + key->offset};
+    if (!key->is_list)
+        return assign_one(to, texts.items[0], err);
+    const char **items = arena_array(arena, texts.count, sizeof *items, err);
+    if (items == NULL)
+        return error_status(err);
+    *(struct strings *)to.place = (struct strings){.items = items, .count = texts.count};
+    for (size_t i = 0; i < texts.count; i++) {
+        to.place = &items[i];
+        TRY(assign_one(to, texts.items[i], err));
+    }
+    return STATUS_OK;
+}

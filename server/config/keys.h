@@ -1,0 +1,30 @@
+/* The configuration keys, and how a text becomes each one's value. */
+#ifndef SERVER_CONFIG_KEYS_H
+#define SERVER_CONFIG_KEYS_H
+
+#include "core/settings.h"
+
+struct assignment;
+
+struct key {
+    const char *name; /* with a dot between its levels; NULL ends a list */
+    enum status (*read)(const struct assignment *to, struct error *err);
+    size_t offset; /* of its place */
+    int64_t min;   /* of a number, size or duration */
+    bool is_list;  /* its place is a `struct strings`, and `read` stores one item */
+    const char *const *choices;
+};
+
+extern const struct key SETTINGS_KEYS[]; /* of struct settings, but for `tables` and `path_map` */
+extern const struct key RULE_KEYS[];     /* of struct table_rule */
+
+/* Whether its flag needs no value. */
+bool key_is_switch(const struct key *key);
+
+/* Sets a key in `target` from its texts: exactly one, unless it is a list. Relative paths count
+ * from `directory`. The value lives in `arena`. */
+MUST_CHECK enum status key_assign(const struct key *key, struct strings texts,
+                                  const char *directory, struct arena *arena, void *target,
+                                  struct error *err);
+
+#endif

@@ -1,0 +1,15 @@
+/* What this process may use of its machine. */
+#ifndef SERVER_CONFIG_MACHINE_H
+#define SERVER_CONFIG_MACHINE_H
+
+#include <stddef.h>
+
+size_t machine_cores(void);
+
+/* The lowest of the physical memory and the caps of the control group and of `ulimit -v` and -d. */
+size_t machine_memory_bytes(void);
+
+/* Raises the limit on open files as far as allowed, and returns it. */
+size_t machine_claim_descriptors(void);
+
+#endif

@@ -1,0 +1,17 @@
+/* Files that people write, as any editor saves them. */
+#ifndef SERVER_CONFIG_TEXT_FILE_H
+#define SERVER_CONFIG_TEXT_FILE_H
+
+#include "core/arena.h"
+
+/* The text in UTF-8 with a NUL after it, without a BOM, and with LF for CRLF and CR. Reads UTF-8,
+ * UTF-16, and failing those Latin-1. Errors name the file. */
+MUST_CHECK enum status text_file_read(const char *path, struct arena *arena, struct slice *out,
+                                      struct error *err);
+
+/* The same, mended where libyaml would refuse what is plainly meant: indentation by tabs alone,
+ * no-break spaces in it, and JSON's escaped surrogate pairs. */
+MUST_CHECK enum status text_file_read_yaml(const char *path, struct arena *arena, struct slice *out,
+                                           struct error *err);
+
+#endif

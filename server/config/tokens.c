@@ -1,0 +1,96 @@
+#include "server/config/tokens.h"
+
+#include "core/map.h"
+#include "handlers/request.h"
+#include "server/config/text_file.h"
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+/* How many bytes at the start of `text` part two words; 0 if none. */
+static size_t gap_size(struct slice text, const char *separators)
+{
+    if (slice_starts_with(text, NO_BREAK_SPACE))
+        return strlen(NO_BREAK_SPACE);
+    return text.size > 0 && strchr(separators, text.data[0]) != NULL;
+}
+
+/* Empty at the end of the line or at a comment. */
+static struct slice next_word(struct slice *line, const char *separators)
+{
+    while (gap_size(*line, separators) > 0)
+        *line = slice_part(*line, gap_size(*line, separators), line->size);
+    size_t size = 0;
+    while (size < line->size && gap_size(slice_part(*line, size, line->size), separators) == 0)
+        size++;
+    struct slice word = slice_part(*line, 0, slice_starts_with(*line, "#") ? 0 : size);
+    *line = slice_part(*line, size, line->size);
+    return word;
+}
+
+static unsigned scope_named(struct slice word)
+{
+    for (unsigned scope = SCOPE_METADATA; scope <= SCOPE_WRITE; scope *= 2) {
+        if (slice_is_nocase(word, scope_word((enum scope)scope)))
+            return scope;
+    }
+    return SCOPE_NONE;
+}
+
+static enum status read_line(struct slice line, struct token *token, struct error *err)
+{
+    *token = (struct token){.secret = next_word(&line, " \t")};
+    if (token->secret.size == 0)
+        return STATUS_OK;
+
+    /* Taken whole, `token,metadata` would be a token with every scope. */
+    for (size_t i = 0; i < token->secret.size; i++) {
+        if (token->secret.data[i] >= 0x7F || strchr(",;\"'", token->secret.data[i]) != NULL)
+            return error_set(err, STATUS_BAD_PARAMETER,
+                             "a token is ASCII without commas, semicolons or quotes, and a space "
+                             "parts it from its scopes");
+    }
+    for (struct slice word; (word = next_word(&line, " \t,;")).size > 0;) {
+        if (scope_named(word) == SCOPE_NONE)
+            return error_set(err, STATUS_BAD_PARAMETER,
+                             "a word after the token is not metadata, records or write");
+        token->scopes |= scope_named(word);
+    }
+    if (token->scopes == SCOPE_NONE)
+        token->scopes = SCOPE_ALL;
+    return STATUS_OK;
+}
+
+static enum status add_token(struct token token, struct vector *tokens, struct map *seen,
+                             struct arena *arena, struct error *err)
+{
+    if (map_find(seen, token.secret) != NULL)
+        return error_set(err, STATUS_BAD_PARAMETER, "this token is on an earlier line too");
+    struct token *slot = vector_push(tokens, sizeof *slot, arena, err);
+    if (slot == NULL || map_put(seen, token.secret, arena, err) == NULL)
+        return error_status(err);
+    *slot = token;
+    return STATUS_OK;
+}
+
+enum status tokens_read(struct settings *settings, struct error *err)
+{
+    struct arena *arena = settings_arena(settings);
+    const char *path = settings->service.token_file;
+    struct slice text;
+    if (text_file_read(path, arena, &text, err) != STATUS_OK)
+        return error_wrap(err, "token_file");
+    struct vector tokens = {0};
+    struct map seen = {0};
+    size_t number = 1;
+    for (struct slice line; slice_split(&text, '\n', &line); number++) {
+        struct token token;
+        if (read_line(line, &token, err) != STATUS_OK ||
+            (token.secret.size > 0 && add_token(token, &tokens, &seen, arena, err) != STATUS_OK))
+            return error_wrap(err, "%s: line %zu", path, number);
+    }
+    if (tokens.count == 0)
+        return error_set(err, STATUS_BAD_PARAMETER, "%s holds no token; write one on a line", path);
+    settings->service.tokens = tokens.items;
+    settings->service.token_count = tokens.count;
+    return STATUS_OK;
+}
