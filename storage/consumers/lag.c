@@ -100,22 +100,41 @@ enum status consumer_lag_of(const struct table *table, const struct stored_consu
     return STATUS_OK;
 }
 
-static enum status add_if_derived(const struct table_view *view, const char *upstream,
+/* NULL unless the view's table has a checkpoint on `upstream`. */
+static const struct upstream_link *checkpoint_on(const struct table_view *view,
+                                                 const struct table *upstream)
+{
+    if (view == NULL || !view->summary.has_checkpoints || upstream->branch != NULL)
+        return NULL;
+    for (size_t i = 0; i < view->upstream_count; i++) {
+        const struct upstream_link *link = &view->upstreams[i];
+        if (link->read_commit != NULL && strcmp(link->name, upstream->name) == 0)
+            return link;
+    }
+    return NULL;
+}
+
+bool consumer_is_derived(const struct table *table, const char *id)
+{
+    const struct table_view *view = catalog_find(id, NULL);
+    bool is_derived = checkpoint_on(view, table) != NULL;
+    catalog_release(view);
+    return is_derived;
+}
+
+static enum status add_if_derived(const struct table_view *view, const struct table *upstream,
                                   struct arena *arena, struct vector *consumers, struct error *err)
 {
-    for (size_t i = 0; i < view->upstream_count && view->summary.has_checkpoints; i++) {
-        const struct upstream_link *link = &view->upstreams[i];
-        if (link->read_commit == NULL || strcmp(link->name, upstream) != 0)
-            continue;
-        struct stored_consumer *consumer = vector_push(consumers, sizeof *consumer, arena, err);
-        if (consumer == NULL)
-            return error_status(err);
-        consumer->id = arena_text(arena, slice_of(view->table.name), err);
-        consumer->last_commit = arena_text(arena, slice_of(link->read_commit), err);
-        consumer->next_position = link->read_position + 1;
-        return consumer->id && consumer->last_commit ? STATUS_OK : error_status(err);
-    }
-    return STATUS_OK;
+    const struct upstream_link *link = checkpoint_on(view, upstream);
+    if (link == NULL)
+        return STATUS_OK;
+    struct stored_consumer *consumer = vector_push(consumers, sizeof *consumer, arena, err);
+    if (consumer == NULL)
+        return error_status(err);
+    consumer->id = arena_text(arena, slice_of(view->table.name), err);
+    consumer->last_commit = arena_text(arena, slice_of(link->read_commit), err);
+    consumer->next_position = link->read_position + 1;
+    return consumer->id && consumer->last_commit ? STATUS_OK : error_status(err);
 }
 
 static enum status add_derived(const struct table *table, struct arena *arena,
@@ -125,7 +144,7 @@ static enum status add_derived(const struct table *table, struct arena *arena,
     TRY(catalog_list(arena, &views, err));
     enum status status = STATUS_OK;
     for (size_t i = 0; i < views.count && status == STATUS_OK; i++)
-        status = add_if_derived(views.items[i], table->name, arena, consumers, err);
+        status = add_if_derived(views.items[i], table, arena, consumers, err);
     catalog_release_all(&views);
     return status;
 }
@@ -140,8 +159,7 @@ enum status consumer_lags_list(const struct table *table, struct arena *arena,
         TRY(table->format->consumers->list(table, arena, &in_lake, &in_lake_count, err));
     TRY(consumer_list(table, in_lake, in_lake_count, arena, &consumers, err));
     size_t first_derived = consumers.count;
-    if (table->branch == NULL)
-        TRY(add_derived(table, arena, &consumers, err));
+    TRY(add_derived(table, arena, &consumers, err));
     return describe_all(table, consumers.items, consumers.count, first_derived, arena, out, err);
 }
 

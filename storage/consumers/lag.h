@@ -34,6 +34,9 @@ MUST_CHECK enum status consumer_lag_of(const struct table *table,
 MUST_CHECK enum status consumer_lags_list(const struct table *table, struct arena *arena,
                                           struct consumer_lags *out, struct error *err);
 
+/* Whether the id names one of those derived tables. */
+bool consumer_is_derived(const struct table *table, const char *id);
+
 /* For metrics: takes the lake's consumers from the view and leaves out derived tables, so it reads
  * the lake only for a table that has consumers. The result borrows from the view. */
 MUST_CHECK enum status consumer_lags_of_view(const struct table_view *view, struct arena *arena,
