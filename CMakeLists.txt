@@ -29,7 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  libmicrohttpd jansson sqlite3 yaml-0.1 libcurl expat lua5.4
+  libmicrohttpd gnutls jansson sqlite3 yaml-0.1 libcurl expat lua5.4
   libdeflate zlib libzstd liblz4 libbrotlidec libxxhash)
 find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)

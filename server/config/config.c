@@ -152,6 +152,8 @@ static enum status gather(struct strings arguments, struct settings *settings,
         else
             TRY(apply_override(&sources, i, settings, err));
     }
+    if ((settings->service.certificate_file == NULL) != (settings->service.key_file == NULL))
+        return error_set(err, STATUS_BAD_PARAMETER, "TLS needs both tls.certificate and tls.key");
     return STATUS_OK;
 }
 
@@ -192,13 +194,11 @@ enum status config_check_roots(const struct settings *settings, struct error *er
 enum status config_load_access(struct settings *settings, struct error *err)
 {
     const struct service_settings *service = &settings->service;
-    if ((service->certificate_file == NULL) != (service->key_file == NULL))
-        return error_set(err, STATUS_BAD_PARAMETER, "TLS needs both tls.certificate and tls.key");
     if (service->token_file != NULL && service->no_auth)
         return error_set(err, STATUS_BAD_PARAMETER,
                          "--token-file and --no-auth contradict each other; keep one");
     if (service->token_file != NULL)
-        return tokens_read(settings, err);
+        return tokens_read(&settings->service, settings_arena(settings), err);
     struct address address;
     TRY(address_parse(service->listen, &address, err));
     if (!service->no_auth && !address_is_loopback(&address))

@@ -2,6 +2,7 @@
 
 #include "core/calendar.h"
 #include "core/limits.h"
+#include "core/period.h"
 #include "core/real_text.h"
 #include "core/word.h"
 #include "server/config/address.h"
@@ -44,6 +45,12 @@ static enum status read_address(const struct assignment *to, struct error *err)
 {
     struct address address;
     TRY(address_parse(to->text, &address, err));
+    return read_text(to, err);
+}
+
+static enum status read_pattern(const struct assignment *to, struct error *err)
+{
+    TRY(period_check_pattern(to->text, err));
     return read_text(to, err);
 }
 
@@ -230,7 +237,7 @@ const struct key RULE_KEYS[] = {
     {"error_after", read_duration, IN_RULE(error_after_ms)},
     {"event_time.field", read_text, IN_RULE(event_field)},
     {"event_time.unit", read_unit, WHOLE_RULE},
-    {"partition_time.pattern", read_text, IN_RULE(partition_pattern)},
+    {"partition_time.pattern", read_pattern, IN_RULE(partition_pattern)},
     {"timezone", read_zone, WHOLE_RULE},
     {"writer_timezone", read_writer_zone, WHOLE_RULE},
     {"allowed_lateness", read_duration, IN_RULE(allowed_lateness_ms)},

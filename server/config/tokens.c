@@ -72,10 +72,9 @@ static enum status add_token(struct token token, struct vector *tokens, struct m
     return STATUS_OK;
 }
 
-enum status tokens_read(struct settings *settings, struct error *err)
+enum status tokens_read(struct service_settings *service, struct arena *arena, struct error *err)
 {
-    struct arena *arena = settings_arena(settings);
-    const char *path = settings->service.token_file;
+    const char *path = service->token_file;
     struct slice text;
     if (text_file_read(path, arena, &text, err) != STATUS_OK)
         return error_wrap(err, "token_file");
@@ -90,7 +89,7 @@ enum status tokens_read(struct settings *settings, struct error *err)
     }
     if (tokens.count == 0)
         return error_set(err, STATUS_BAD_PARAMETER, "%s holds no token; write one on a line", path);
-    settings->service.tokens = tokens.items;
-    settings->service.token_count = tokens.count;
+    service->tokens = tokens.items;
+    service->token_count = tokens.count;
     return STATUS_OK;
 }

@@ -4,8 +4,9 @@
 
 #include "core/settings.h"
 
-/* Reads `service.token_file` into `service.tokens`. Errors give the line, and never a word of it,
+/* Reads `token_file` into `tokens`. Errors give the line, and never a word of it,
  * since any might be a token. */
-MUST_CHECK enum status tokens_read(struct settings *settings, struct error *err);
+MUST_CHECK enum status tokens_read(struct service_settings *service, struct arena *arena,
+                                   struct error *err);
 
 #endif

@@ -1,0 +1,24 @@
+/* Who may ask what: tokens and scopes, and the guards against web pages of other sites. */
+#ifndef SERVER_HTTP_ACCESS_H
+#define SERVER_HTTP_ACCESS_H
+
+#include "handlers/request.h"
+
+/* A request's headers; each may be NULL. */
+struct credentials {
+    const char *authorization;
+    const char *host;
+    const char *origin;
+    const char *fetch_site; /* Sec-Fetch-Site */
+};
+
+/* STATUS_UNAUTHORIZED or STATUS_FORBIDDEN unless the client may use this route. `*scopes` is all
+ * that it holds. No message holds any part of a token. */
+MUST_CHECK enum status access_check(const struct service_settings *service,
+                                    const struct route *route, const struct credentials *given,
+                                    struct arena *arena, unsigned *scopes, struct error *err);
+
+/* Whether `cors.origins` lets pages of this origin, which may be NULL, use the server. */
+bool access_allows_origin(const struct service_settings *service, const char *origin);
+
+#endif

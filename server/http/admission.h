@@ -1,0 +1,11 @@
+/* What is decided from a request's line and headers alone. */
+#ifndef SERVER_HTTP_ADMISSION_H
+#define SERVER_HTTP_ADMISSION_H
+
+#include "server/http/exchange.h"
+
+/* Gives the request an id, a route, scopes and parameters, and moves it to STAGE_RECEIVING; or
+ * answers it. `connections` is how many are open. */
+void admission_decide(struct exchange *exchange, size_t connections);
+
+#endif

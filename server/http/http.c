@@ -1,0 +1,208 @@
+#include "server/http/http.h"
+
+#include "core/calendar.h"
+#include "core/limits.h"
+#include "handlers/traffic.h"
+#include "server/config/machine.h"
+#include "server/http/admission.h"
+#include "server/http/body.h"
+#include "server/http/dispatch.h"
+#include "server/http/drain.h"
+#include "server/http/response.h"
+#include "server/http/tls.h"
+#include "server/http/waiting.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define MOST_POOL_THREADS 8
+#define CONNECTION_BYTES (32 * KIB) /* a request's line and headers, and a chunk of a stream */
+#define SPARE_CONNECTIONS 256       /* past limits.connections, so that we can say so */
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+
+static int listener = -1;
+static struct MHD_Daemon *pool;
+static atomic_size_t connections;
+
+static void count_connection(void *unused, struct MHD_Connection *connection, void **context,
+                             enum MHD_ConnectionNotificationCode event)
+{
+    (void)unused, (void)connection, (void)context;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        connections++;
+    else
+        connections--;
+}
+
+/* Only here does the library show the target as it was sent. */
+static void *begin_exchange(void *unused, const char *target, struct MHD_Connection *connection)
+{
+    (void)unused;
+    return exchange_new(connection, target == NULL ? "" : target);
+}
+
+/* The router decodes. */
+static size_t leave_escaped(void *unused, struct MHD_Connection *connection, char *text)
+{
+    (void)unused, (void)connection;
+    return strlen(text);
+}
+
+static enum MHD_Result respond(struct exchange *exchange)
+{
+    return response_send(exchange, connections > exchange->settings->limits.connections);
+}
+
+/* A reply from here would close the connection, so only one that spares us a body is sent now. */
+static enum MHD_Result see_headers(struct exchange *exchange, const char *method,
+                                   const char *version)
+{
+    snprintf(exchange->method, sizeof exchange->method, "%s", method);
+    exchange->has_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
+    admission_decide(exchange, connections);
+    exchange->leaves_body_unread = exchange->stage == STAGE_ANSWERED && body_is_announced(exchange);
+    return exchange->leaves_body_unread ? respond(exchange) : MHD_YES;
+}
+
+/* Called for the headers, for each part of the body, at its end, and after each resumption. */
+static enum MHD_Result advance_exchange(void *unused, struct MHD_Connection *connection,
+                                        const char *url, const char *method, const char *version,
+                                        const char *part, size_t *part_size, void **context)
+{
+    (void)unused, (void)connection, (void)url;
+    struct exchange *exchange = *context;
+    if (exchange == NULL || exchange->stage == STAGE_SENDING)
+        return MHD_NO;
+    if (exchange->stage == STAGE_NEW)
+        return see_headers(exchange, method, version);
+    if (*part_size > 0) {
+        struct slice bytes = slice_over(part, *part_size);
+        *part_size = 0;
+        return body_receive(exchange, bytes) ? MHD_YES : MHD_NO;
+    }
+    if (exchange->stage == STAGE_RECEIVING && exchange->failure.status != STATUS_OK)
+        exchange_refuse(exchange);
+    if (exchange->stage == STAGE_HELD && exchange->cancelled)
+        return MHD_NO;
+    if ((exchange->stage == STAGE_RECEIVING || exchange->stage == STAGE_HELD) &&
+        !dispatch(exchange))
+        return MHD_YES;
+    return respond(exchange);
+}
+
+static void end_exchange(void *unused, struct MHD_Connection *connection, void **context,
+                         enum MHD_RequestTerminationCode reason)
+{
+    (void)unused, (void)connection;
+    struct exchange *exchange = *context;
+    if (exchange == NULL)
+        return;
+    *context = NULL;
+    waiting_forget(exchange);
+    if (exchange->leaves_body_unread)
+        drain_socket(exchange->socket);
+    if (exchange->stage != STAGE_NEW)
+        response_record(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    exchange_release(exchange);
+}
+
+static struct load measure_load(void)
+{
+    return (struct load){.connections = connections,
+                         .waiters = waiting_held_count(),
+                         .scans = workers_running(CREW_SCAN),
+                         .memory_bytes = exchange_memory_used()};
+}
+
+/* -1 with errno set. */
+static int open_listener(const struct addrinfo *place)
+{
+    int yes = 1;
+    int opened = socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (opened < 0 ||
+        (setsockopt(opened, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
+         bind(opened, place->ai_addr, place->ai_addrlen) == 0 && listen(opened, UINT16_MAX) == 0))
+        return opened;
+    int fault = errno;
+    close(opened);
+    errno = fault;
+    return -1;
+}
+
+static uint16_t bound_port(void)
+{
+    struct sockaddr_in6 bound = {0}; /* both families keep the port in the same place */
+    socklen_t size = sizeof bound;
+    getsockname(listener, (struct sockaddr *)&bound, &size);
+    return ntohs(bound.sin6_port);
+}
+
+enum status http_listen(const struct settings *settings, struct address *out, struct error *err)
+{
+    const char *text = settings->service.listen;
+    TRY(address_parse(text, out, err));
+    char port[8];
+    snprintf(port, sizeof port, "%u", out->port);
+    struct addrinfo *places = NULL;
+    bool is_localhost = slice_is_nocase(slice_of(out->host), "localhost");
+    int fault = getaddrinfo(is_localhost ? "127.0.0.1" : out->host, port,
+                            &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places);
+    if (fault != 0)
+        return error_set(err, STATUS_IO, "cannot listen on %s: %s", text, gai_strerror(fault));
+    listener = open_listener(places);
+    fault = errno;
+    freeaddrinfo(places);
+    if (listener < 0)
+        return error_set(err, STATUS_IO, "cannot listen on %s: %s; choose another with --listen",
+                         text, strerror(fault));
+    out->port = bound_port();
+    return STATUS_OK;
+}
+
+enum status http_start(const struct settings *settings, struct error *err)
+{
+    bool has_tls = settings->service.certificate_file != NULL;
+    size_t threads = machine_cores() < MOST_POOL_THREADS ? machine_cores() : MOST_POOL_THREADS;
+    size_t most_connections = settings->limits.connections + SPARE_CONNECTIONS;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_THREAD_POOL_SIZE, threads > 1 ? (intptr_t)threads : 0, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)most_connections, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, settings->limits.client_timeout_ms / SECOND_MS, NULL},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
+        {has_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)tls_offer},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
+        {MHD_OPTION_END, 0, NULL}};
+    TRY(waiting_start(err));
+    traffic_measure_load_by(measure_load);
+    unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO;
+    pool = MHD_start_daemon(flags | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, advance_exchange,
+                            NULL, MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, NULL,
+                            MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+                            MHD_OPTION_NOTIFY_COMPLETED, end_exchange, NULL,
+                            MHD_OPTION_NOTIFY_CONNECTION, count_connection, NULL, MHD_OPTION_ARRAY,
+                            options, MHD_OPTION_END);
+    listener = -1; /* the library's now */
+    if (pool == NULL)
+        return error_set(err, STATUS_IO, "cannot start the HTTP server: %s", strerror(errno));
+    return STATUS_OK;
+}
+
+void http_stop(void)
+{
+    if (pool != NULL) {
+        waiting_end_holds();
+        fs_interrupt();
+        waiting_cancel_all();
+        workers_stop(); /* from here on no connection stays suspended, as the library demands */
+        MHD_stop_daemon(pool);
+        pool = NULL;
+    }
+    waiting_stop();
+    if (listener >= 0)
+        close(listener);
+    listener = -1;
+}

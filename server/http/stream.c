@@ -1,0 +1,124 @@
+#include "server/http/stream.h"
+
+#include "core/limits.h"
+#include "core/log.h"
+
+#include <sys/socket.h>
+
+#define BLOCK_BYTES (128 * KIB) /* of a reply without chunks */
+
+/* The bytes change places; so the same three allocations serve the whole stream. */
+static void swap_buffers(struct buffer *a, struct buffer *b)
+{
+    struct buffer kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Under the lock. */
+static void resume_if_suspended(struct exchange *exchange)
+{
+    if (exchange->stream.is_suspended)
+        MHD_resume_connection(exchange->connection);
+    exchange->stream.is_suspended = false;
+}
+
+static void begin_stream(struct exchange *exchange)
+{
+    struct stream *stream = &exchange->stream;
+    stream->has_begun = true;
+    stream->is_suspended = true;
+    stream->handed.budget = stream->sending.budget = &exchange->budget;
+    exchange->stage = STAGE_STREAMING;
+}
+
+enum status stream_flush(struct reply *reply, struct error *err)
+{
+    struct exchange *exchange = EXCHANGE_OF(reply, reply);
+    struct stream *stream = &exchange->stream;
+    pthread_mutex_lock(&stream->lock);
+    while (stream->handed.size > 0 && !exchange->cancelled)
+        pthread_cond_wait(&stream->has_room, &stream->lock);
+    bool is_wanted = !exchange->cancelled;
+    if (is_wanted) {
+        if (!stream->has_begun)
+            begin_stream(exchange);
+        swap_buffers(&stream->handed, &reply->body);
+        resume_if_suspended(exchange);
+    }
+    pthread_mutex_unlock(&stream->lock);
+    return is_wanted ? STATUS_OK : error_set(err, STATUS_CANCELLED, "the request was cancelled");
+}
+
+void stream_end(struct exchange *exchange, enum status status)
+{
+    struct stream *stream = &exchange->stream;
+    if (status == STATUS_OK)
+        status = reply_flush(&exchange->reply, &exchange->failure);
+    if (status != STATUS_OK && !exchange->cancelled)
+        log_warning("request %s is broken off: %s", exchange->id, exchange->failure.message);
+    pthread_mutex_lock(&stream->lock);
+    stream->has_ended = true;
+    stream->has_failed = status != STATUS_OK;
+    resume_if_suspended(exchange);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+/* Without chunks, only a reset tells the client that the reply is not whole. */
+static ssize_t break_off(const struct exchange *exchange)
+{
+    struct linger reset = {.l_onoff = 1, .l_linger = 0};
+    if (!exchange->has_chunks)
+        setsockopt(exchange->socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    return MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* Positive if there is more to send; otherwise what to tell the library. */
+static ssize_t take_part(struct exchange *exchange)
+{
+    struct stream *stream = &exchange->stream;
+    ssize_t outcome = 0;
+    stream->sending.size = stream->sent = 0;
+    pthread_mutex_lock(&stream->lock);
+    if (stream->handed.size > 0) {
+        swap_buffers(&stream->handed, &stream->sending);
+        pthread_cond_signal(&stream->has_room);
+        outcome = 1;
+    } else if (stream->has_ended) {
+        outcome = stream->has_failed ? break_off(exchange) : MHD_CONTENT_READER_END_OF_STREAM;
+    } else {
+        MHD_suspend_connection(exchange->connection);
+        stream->is_suspended = true;
+    }
+    pthread_mutex_unlock(&stream->lock);
+    return outcome;
+}
+
+static ssize_t read_stream(void *context, uint64_t position, char *into, size_t room)
+{
+    struct exchange *exchange = context;
+    struct stream *stream = &exchange->stream;
+    ssize_t outcome = stream->sent < stream->sending.size ? 1 : take_part(exchange);
+    if (outcome <= 0)
+        return outcome;
+    struct slice part =
+        slice_part(buffer_slice(&stream->sending), stream->sent, stream->sent + room);
+    memcpy(into, part.data, part.size);
+    stream->sent += part.size;
+    exchange->bytes_sent = position + part.size;
+    return (ssize_t)part.size;
+}
+
+struct MHD_Response *stream_response(struct exchange *exchange)
+{
+    uint64_t length = exchange->reply.has_length ? exchange->reply.length : MHD_SIZE_UNKNOWN;
+    return MHD_create_response_from_callback(length, BLOCK_BYTES, read_stream, exchange, NULL);
+}
+
+void stream_cancel(struct exchange *exchange)
+{
+    pthread_mutex_lock(&exchange->stream.lock);
+    exchange->cancelled = true;
+    pthread_cond_signal(&exchange->stream.has_room);
+    pthread_mutex_unlock(&exchange->stream.lock);
+}
