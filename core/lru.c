@@ -7,7 +7,14 @@
 
 #define FIRST_BUCKET_COUNT 256
 
+/* Items in the order of their last use. */
+struct order {
+    struct lru_item *newest, *oldest;
+    size_t bytes;
+};
+
 struct lru_item {
+    struct order *order;
     struct arena arena;
     const void *thing;
     size_t bytes;
@@ -25,8 +32,7 @@ static struct {
     struct lru_item **buckets;
     size_t bucket_count; /* a power of two */
     size_t count;
-    struct lru_item *newest, *oldest;
-    size_t bytes;
+    struct order major, minor;
     size_t capacity;
 } cache = {.lock = PTHREAD_MUTEX_INITIALIZER,
            .buckets = first_buckets,
@@ -49,16 +55,20 @@ static struct lru_item **link_to(struct slice key, uint64_t hash)
 
 static void leave_order(struct lru_item *item)
 {
-    *(item->newer != NULL ? &item->newer->older : &cache.newest) = item->older;
-    *(item->older != NULL ? &item->older->newer : &cache.oldest) = item->newer;
+    struct order *order = item->order;
+    *(item->newer != NULL ? &item->newer->older : &order->newest) = item->older;
+    *(item->older != NULL ? &item->older->newer : &order->oldest) = item->newer;
+    order->bytes -= item->bytes;
 }
 
 static void become_newest(struct lru_item *item)
 {
+    struct order *order = item->order;
     item->newer = NULL;
-    item->older = cache.newest;
-    *(cache.newest != NULL ? &cache.newest->newer : &cache.oldest) = item;
-    cache.newest = item;
+    item->older = order->newest;
+    *(order->newest != NULL ? &order->newest->newer : &order->oldest) = item;
+    order->newest = item;
+    order->bytes += item->bytes;
 }
 
 /* Without memory the chains just grow longer. */
@@ -68,9 +78,12 @@ static void grow_buckets(void)
     struct lru_item **buckets = memory_zeroed(count * sizeof *buckets, NULL);
     if (buckets == NULL)
         return;
-    for (struct lru_item *item = cache.newest; item != NULL; item = item->older) {
-        item->next_in_bucket = buckets[item->hash & (count - 1)];
-        buckets[item->hash & (count - 1)] = item;
+    for (size_t i = 0; i < cache.bucket_count; i++) {
+        for (struct lru_item *item; (item = cache.buckets[i]) != NULL;) {
+            cache.buckets[i] = item->next_in_bucket;
+            item->next_in_bucket = buckets[item->hash & (count - 1)];
+            buckets[item->hash & (count - 1)] = item;
+        }
     }
     if (cache.buckets != first_buckets)
         free(cache.buckets);
@@ -82,11 +95,11 @@ static void grow_buckets(void)
 static void evict_and_unlock(void)
 {
     struct lru_item *evicted = NULL;
-    while (cache.bytes > cache.capacity) {
-        struct lru_item *item = cache.oldest;
+    while (cache.major.bytes + cache.minor.bytes > cache.capacity) {
+        struct lru_item *item =
+            cache.minor.bytes > cache.capacity / 4 ? cache.minor.oldest : cache.major.oldest;
         *link_to(key_of(item), item->hash) = item->next_in_bucket;
         leave_order(item);
-        cache.bytes -= item->bytes;
         cache.count--;
         item->next_in_bucket = evicted;
         evicted = item;
@@ -115,7 +128,6 @@ static void offer(struct lru_item *item)
         item->holders++;
         *link = item;
         become_newest(item);
-        cache.bytes += item->bytes;
         if (++cache.count > cache.bucket_count)
             grow_buckets();
     }
@@ -137,8 +149,9 @@ const void *lru_find(struct slice key, struct lru_item **item)
     return found == NULL ? NULL : found->thing;
 }
 
-enum status lru_get(struct slice key, lru_builder *build, void *context, struct budget *budget,
-                    struct lru_item **item, const void **thing, struct error *err)
+static enum status get(struct order *order, struct slice key, lru_builder *build, void *context,
+                       struct budget *budget, struct lru_item **item, const void **thing,
+                       struct error *err)
 {
     *thing = lru_find(key, item);
     if (*item != NULL)
@@ -148,6 +161,7 @@ enum status lru_get(struct slice key, lru_builder *build, void *context, struct 
     if (made == NULL)
         return error_status(err);
     made->arena.budget = budget;
+    made->order = order;
     made->holders = 1;
     enum status status = build(context, &made->arena, &made->thing, err);
     if (status != STATUS_OK) {
@@ -164,6 +178,19 @@ enum status lru_get(struct slice key, lru_builder *build, void *context, struct 
     *item = made;
     *thing = made->thing;
     return STATUS_OK;
+}
+
+enum status lru_get(struct slice key, lru_builder *build, void *context, struct budget *budget,
+                    struct lru_item **item, const void **thing, struct error *err)
+{
+    return get(&cache.major, key, build, context, budget, item, thing, err);
+}
+
+enum status lru_get_minor(struct slice key, lru_builder *build, void *context,
+                          struct budget *budget, struct lru_item **item, const void **thing,
+                          struct error *err)
+{
+    return get(&cache.minor, key, build, context, budget, item, thing, err);
 }
 
 void lru_release(struct lru_item *item)
@@ -192,7 +219,7 @@ void lru_set_capacity(size_t bytes)
 size_t lru_bytes(void)
 {
     pthread_mutex_lock(&cache.lock);
-    size_t bytes = cache.bytes;
+    size_t bytes = cache.major.bytes + cache.minor.bytes;
     pthread_mutex_unlock(&cache.lock);
     return bytes;
 }

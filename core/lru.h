@@ -18,6 +18,11 @@ typedef enum status lru_builder(void *context, struct arena *arena, const void *
 MUST_CHECK enum status lru_get(struct slice key, lru_builder *build, void *context,
                                struct budget *budget, struct lru_item **item, const void **thing,
                                struct error *err);
+/* The same for things that come in numbers and are soon made again, such as expanded pages. They
+ * fill what room there is, but push out other things only to hold a quarter of the capacity. */
+MUST_CHECK enum status lru_get_minor(struct slice key, lru_builder *build, void *context,
+                                     struct budget *budget, struct lru_item **item,
+                                     const void **thing, struct error *err);
 /* The same without building: NULL, and a NULL `*item`, if the thing is not there. */
 const void *lru_find(struct slice key, struct lru_item **item);
 void lru_release(struct lru_item *item); /* accepts NULL */

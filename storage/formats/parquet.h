@@ -16,7 +16,8 @@ void parquet_close(struct parquet *parquet);
 
 const struct type *parquet_type(const struct parquet *parquet); /* a struct: the columns */
 int64_t parquet_row_count(const struct parquet *parquet);
-/* A value of the footer's key-value metadata; NULL data if absent. */
+/* A value of the footer's key-value metadata; NULL data if absent. Values above 256 KiB, which
+ * in practice are Bloom filters, are not kept and count as absent. */
 struct slice parquet_metadata(const struct parquet *parquet, const char *key);
 
 /* Rows [first, first + count) of the file. */
