@@ -28,7 +28,7 @@ static enum status convert_text(const struct avro_schema *schema, struct slice t
     for (struct cursor in = cursor_over(text); cursor_left(&in) > 0;) {
         uint8_t lead = cursor_u8(&in);
         TRY(fits(lead <= 0xC3));
-        bytes[size++] = lead < 0x80 ? lead : (uint8_t)(lead << 6 | (cursor_u8(&in) & 0x3F));
+        bytes[size++] = (uint8_t)(lead < 0x80 ? lead : lead << 6 | (cursor_u8(&in) & 0x3F));
     }
     return fits(avro_value_of_bytes(schema, slice_over(bytes, size), out));
 }
