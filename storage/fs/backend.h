@@ -3,6 +3,7 @@
 #ifndef STORAGE_FS_BACKEND_H
 #define STORAGE_FS_BACKEND_H
 
+#include "core/buffer.h"
 #include "storage/fs/fs.h"
 
 #define FILE_VERSION_BYTES 128
@@ -11,6 +12,8 @@ struct file {
     const struct fs_backend *backend; /* NULL for a file over bytes */
     uint64_t size;
     struct slice bytes;
+    struct buffer window; /* the part of a remote file that was fetched last */
+    uint64_t window_offset;
     int descriptor;                   /* of a local file, or -1 */
     char version[FILE_VERSION_BYTES]; /* tells this content from a later one; may be empty */
     struct slice identity;            /* both lie in the same allocation as the file */
@@ -37,6 +40,7 @@ struct fs_backend {
 };
 
 extern const struct fs_backend FS_LOCAL;
+extern const struct fs_backend FS_S3;
 
 /* What copying a table leaves behind: checksums, and the droppings of macOS. */
 bool fs_is_litter(struct slice name);

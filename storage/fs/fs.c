@@ -1,6 +1,9 @@
 #include "storage/fs/fs.h"
 
+#include "storage/fs/aws_credentials.h"
 #include "storage/fs/backend.h"
+#include "storage/fs/s3_config.h"
+#include "storage/fs/transfer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +19,10 @@ static atomic_long calls_until_failure = -1;
 
 struct fs_counters fs_counters(void)
 {
-    return (struct fs_counters){.listings = listings, .reads = reads, .bytes_read = bytes_read};
+    return (struct fs_counters){.listings = listings,
+                                .reads = reads,
+                                .bytes_read = bytes_read,
+                                .remote_requests = transfer_count()};
 }
 
 void fs_fail_after(long count)
@@ -38,12 +44,14 @@ static enum status fail_if_due(const char *path, struct error *err)
 
 enum status fs_configure(const struct s3_settings *settings, struct error *err)
 {
-    (void)settings, (void)err;
+    TRY(s3_config_set(settings, err));
+    aws_credentials_forget();
     return STATUS_OK;
 }
 
 void fs_interrupt(void)
 {
+    transfer_interrupt();
 }
 
 bool fs_is_remote(const char *path)
@@ -53,8 +61,7 @@ bool fs_is_remote(const char *path)
 
 static const struct fs_backend *backend_of(const char *path)
 {
-    (void)path;
-    return &FS_LOCAL;
+    return fs_is_remote(path) ? &FS_S3 : &FS_LOCAL;
 }
 
 bool fs_is_litter(struct slice name)
@@ -163,7 +170,7 @@ static void write_identity(struct file *file)
 {
     size_t path_bytes = strlen(file->path) + 1;
     int more = snprintf((char *)(file + 1) + path_bytes, IDENTITY_EXTRA_BYTES, "%" PRIu64 " %s",
-                        file->size, fs_is_remote(file->path) ? "" : file->version);
+                        file->size, file->version);
     file->identity = slice_over(file->path, path_bytes + (size_t)more);
 }
 
@@ -197,8 +204,11 @@ enum status file_over_bytes(struct slice bytes, const char *name, struct file **
 
 void file_close(struct file *file)
 {
-    if (file != NULL && file->descriptor >= 0)
+    if (file == NULL)
+        return;
+    if (file->descriptor >= 0)
         close(file->descriptor);
+    buffer_release(&file->window);
     free(file);
 }
 

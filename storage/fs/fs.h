@@ -46,7 +46,8 @@ MUST_CHECK enum status fs_list(const char *directory, enum fs_list_flags flags, 
 MUST_CHECK enum status fs_list_tree(const char *directory, const char *skip, struct arena *arena,
                                     struct fs_listing *out, struct error *err);
 
-/* A file's size and time. */
+/* A file's size and time. On an object store a directory is STATUS_NOT_FOUND, and the time is in
+ * whole seconds. */
 MUST_CHECK enum status fs_stat(const char *path, struct fs_entry *out, struct error *err);
 
 /* A number that changes when entries of a directory come, go or are replaced by renaming; 0 if it
@@ -77,8 +78,8 @@ void file_close(struct file *file); /* accepts NULL */
 
 const char *file_path(const struct file *file);
 uint64_t file_size(const struct file *file);
-/* Names this content for core/lru.h: the path, the size, and locally the inode and its times.
- * Empty if there is none. */
+/* Names this content for core/lru.h: the path, the size, and the inode and its times, or the ETag
+ * if opening learned it. Empty if there is none. */
 struct slice file_identity(const struct file *file);
 
 /* Exactly `size` bytes. A range past the end is STATUS_CORRUPT. */
