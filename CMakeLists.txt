@@ -63,6 +63,8 @@ target_link_libraries(tidemark_parts PUBLIC PkgConfig::LIBS ${SNAPPY} ${ROARING}
 add_executable(tidemark server/main.c)
 target_link_libraries(tidemark PRIVATE tidemark_parts)
 
+include(docker/package/install.cmake)
+
 if(TIDEMARK_TESTS)
   enable_testing()
   add_subdirectory(tests)

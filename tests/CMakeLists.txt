@@ -23,7 +23,8 @@ foreach(file IN LISTS tests)
     add_test(NAME ${name} COMMAND Python3::Interpreter -m unittest tests.${name})
   endif()
   set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                       ENVIRONMENT "${environment}" TIMEOUT 600)
+                       ENVIRONMENT "${environment}" TIMEOUT 600
+                       SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endforeach()
 
 # Programs that the Python tests drive. They find them in $TIDEMARK_TOOLS.
