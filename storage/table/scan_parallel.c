@@ -31,6 +31,7 @@ struct lane {
 
     bool is_busy;
     bool is_read;
+    struct error fault; /* what ended the reading; told in its turn, after the rows before it */
     struct chunk *first, *last;
     size_t weight;
 };
@@ -113,8 +114,6 @@ static enum status decode(const struct pipeline *pipeline, struct lane *lane, st
         lane->reader = reader;
     }
     TRY(lane->reader->rows.next(&lane->reader->rows, out, err));
-    if (out->rows == 0)
-        close_lane(lane);
     arena_reset(scratch);
     if (out->rows == 0 || pipeline->helper_count < 2)
         return STATUS_OK;
@@ -146,11 +145,14 @@ static enum status read_batch(struct pipeline *pipeline, struct lane *lane, stru
     lane->is_busy = true;
     pthread_mutex_unlock(&pipeline->lock);
     enum status status = decode(pipeline, lane, scratch, &batch, err);
+    if (status != STATUS_OK || batch.rows == 0)
+        close_lane(lane);
     pthread_mutex_lock(&pipeline->lock);
-    TRY(status);
     lane->is_busy = false;
     pthread_cond_signal(&pipeline->can_work);
-    if (batch.rows == 0) {
+    if (status != STATUS_OK)
+        lane->fault = *err;
+    if (status != STATUS_OK || batch.rows == 0) {
         lane->is_read = true;
         pipeline->open_lanes--;
         return STATUS_OK;
@@ -253,6 +255,8 @@ static bool emit_once(struct pipeline *pipeline)
     }
     if (lane->first != NULL && lane->first->weight > 0)
         emit_chunk(pipeline, lane);
+    else if (lane->first == NULL && lane->fault.status != STATUS_OK)
+        stop(pipeline, &lane->fault);
     else if (lane->first == NULL && lane->is_read)
         pipeline->first_lane++;
     else

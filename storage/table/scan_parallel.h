@@ -11,8 +11,9 @@ struct scan_output {
     enum status (*emit)(struct scan_output *output, struct slice text, struct error *err);
 };
 
-/* `resume` applies to the first split. Helper threads are shared out among all callers, and one
- * that gets none works alone. `arena` lends its budget. */
+/* A split that fails does so after all earlier rows are emitted. `resume` applies to the first
+ * split. Helper threads are shared out among all callers, and one that gets none works alone.
+ * `arena` lends its budget. */
 MUST_CHECK enum status scan_in_parallel(const struct table *table, struct scan *scan,
                                         struct slice resume, struct scan_output *output,
                                         struct arena *arena, struct error *err);

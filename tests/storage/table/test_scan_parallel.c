@@ -124,13 +124,13 @@ START_TEST(reading_keeps_near_the_client_and_stops_when_it_leaves)
 }
 END_TEST
 
-START_TEST(a_failed_read_fails_the_scan)
+START_TEST(a_failed_read_comes_after_the_batches_before_it)
 {
     struct checker checker = checker_of(1000, 100, 8);
     checker.source->failing_row = 555;
     run(&checker);
     assert_fails(outcome(&checker), STATUS_IO, "row 555");
-    ck_assert_uint_le(checker.emitted, 555);
+    ck_assert_uint_eq(checker.emitted, 548);
 }
 END_TEST
 
@@ -155,6 +155,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_the_first_split_resumes);
     tcase_add_test(tests, more_scans_than_helpers_all_finish);
     tcase_add_test(tests, reading_keeps_near_the_client_and_stops_when_it_leaves);
-    tcase_add_test(tests, a_failed_read_fails_the_scan);
+    tcase_add_test(tests, a_failed_read_comes_after_the_batches_before_it);
     tcase_add_test(tests, a_failed_allocation_never_passes_for_the_end);
 }
