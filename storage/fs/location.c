@@ -173,7 +173,7 @@ static enum status resolve(const char *path, struct arena *arena, const char **o
             *failure = *failure != 0 ? *failure : errno;
             char *slash = strrchr(head, '/');
             if (slash == NULL)
-                return local_failure(path, "resolve", err);
+                return error_set(err, STATUS_IO, "%s: cannot resolve even the root", path);
             *slash = '\0';
         }
         followed = strlen(head);

@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
 /* Buckets that turned out to be in another region than the configured one. */
 static struct {
     pthread_mutex_t lock;
@@ -77,7 +79,9 @@ static enum status prepare(struct call *call, struct s3_request *request, struct
         TRY(add_header(&headers, "Content-Type: ", "application/octet-stream", arena, err));
     if (credentials->key_id != NULL) {
         /* AWS requires this header. libcurl 7 does not add it, and MinIO does not miss it. */
-        TRY(add_header(&headers, "x-amz-content-sha256: ", "UNSIGNED-PAYLOAD", arena, err));
+        TRY(add_header(&headers, "x-amz-content-sha256: ",
+                       transfer->upload.size > 0 ? "UNSIGNED-PAYLOAD" : SHA256_OF_NOTHING, arena,
+                       err));
         if (credentials->token != NULL && credentials->token[0] != '\0')
             TRY(add_header(&headers, "x-amz-security-token: ", credentials->token, arena, err));
         transfer->signing = arena_format(arena, err, "aws:amz:%s:s3", call->region);
