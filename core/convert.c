@@ -313,7 +313,7 @@ struct converting_reader {
     struct batch_reader rows;
     struct batch_reader *source;
     const struct conversion *conversion; /* NULL if only the type differs */
-    bool *is_copied; /* by column: its source serves a later one too, or there is none */
+    bool *is_shared;                     /* by column: its source serves a later one too */
     struct value **columns;
     struct arena scratch; /* of the last batch */
 };
@@ -322,14 +322,16 @@ static enum status convert_column(struct converting_reader *reader, const struct
                                   size_t column, struct error *err)
 {
     const struct member *member = &reader->conversion->members[column];
-    struct value *source = member->index == FIELD_ABSENT ? NULL : in->columns[member->index];
-    struct value *cells = source;
-    if (reader->is_copied[column]) {
+    bool is_absent = member->index == FIELD_ABSENT;
+    struct value *cells;
+    if (is_absent || reader->is_shared[column]) {
         cells = arena_alloc(&reader->scratch, in->rows * sizeof *cells, err);
         if (cells == NULL)
             return error_status(err);
         for (size_t row = 0; row < in->rows; row++)
-            cells[row] = source != NULL ? source[row] : member->absent;
+            cells[row] = is_absent ? member->absent : in->columns[member->index][row];
+    } else {
+        cells = in->columns[member->index];
     }
     reader->columns[column] = cells;
     return conversion_apply(member->conversion, cells, in->rows, &reader->scratch, err);
@@ -365,15 +367,16 @@ static enum status plan_columns(struct converting_reader *reader, const struct t
     if (reader->conversion == NULL)
         return STATUS_OK;
     bool *is_taken = arena_array(arena, from->field_count, sizeof *is_taken, err);
-    reader->is_copied = arena_array(arena, count, sizeof *reader->is_copied, err);
+    reader->is_shared = arena_array(arena, count, sizeof *reader->is_shared, err);
     reader->columns = arena_array(arena, count, sizeof *reader->columns, err);
-    if (is_taken == NULL || reader->is_copied == NULL || reader->columns == NULL)
+    if (is_taken == NULL || reader->is_shared == NULL || reader->columns == NULL)
         return error_status(err);
     for (size_t i = count; i-- > 0;) {
         size_t index = reader->conversion->members[i].index;
-        reader->is_copied[i] = index == FIELD_ABSENT || is_taken[index];
-        if (index != FIELD_ABSENT)
-            is_taken[index] = true;
+        if (index == FIELD_ABSENT)
+            continue;
+        reader->is_shared[i] = is_taken[index];
+        is_taken[index] = true;
     }
     return STATUS_OK;
 }

@@ -173,9 +173,6 @@ static enum status place_keys(const struct request *request, const json_t *body,
     TRY(parameter_integer(request, "buckets", 1, INT32_MAX, &count, err));
     TRY(member_integer(body, "buckets", 1, INT32_MAX, &count, err));
     keys->bucket_count = (int32_t)count;
-    *out = (struct placements){0};
-    if (keys->keys.count == 0)
-        return STATUS_OK;
     return table.format->place(&table, keys, request->arena, out, err);
 }
 
@@ -201,9 +198,10 @@ static enum status place_body(const struct request *request, json_t *body, struc
 {
     static const char *const FIELDS[] = {"warnings"};
     struct placement_request keys = {0};
-    struct placements placed;
+    struct placements placed = {0};
     TRY(keys_of_body(request, body, &keys.keys, &keys.partition, err));
-    TRY(place_keys(request, body, &keys, &placed, err));
+    if (keys.keys.count > 0)
+        TRY(place_keys(request, body, &keys, &placed, err));
     struct list object = list_object(&reply->body, (struct strings){FIELDS, COUNT_OF(FIELDS)});
     list_strings(&object, placed.warnings);
     buffer_add_text(&reply->body, ",\"buckets\":[");

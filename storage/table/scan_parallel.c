@@ -332,7 +332,7 @@ enum status scan_in_parallel(const struct table *table, struct scan *scan, struc
                                 .can_emit = PTHREAD_COND_INITIALIZER,
                                 .chunks = arena_child(arena)};
     struct arena scratch = arena_child(arena);
-    pthread_t helpers[MAX_HELPERS];
+    pthread_t helpers[MAX_HELPERS] = {0};
     pthread_mutex_lock(&pipeline.lock);
     start_helpers(&pipeline, helpers);
     while (!pipeline.is_stopping) {
