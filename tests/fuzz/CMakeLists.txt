@@ -1,0 +1,17 @@
+# Each fuzz_NAME.c is a target that starts from corpus/NAME/. The fuzz preset links it with
+# libFuzzer; any other build makes a test of it that replays the corpus.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(file IN LISTS targets)
+  get_filename_component(target ${file} NAME_WE)
+  string(REGEX REPLACE "^fuzz_" "" name ${target})
+  add_executable(${target} ${file})
+  target_link_libraries(${target} PRIVATE tidemark_parts)
+  add_dependencies(fuzzers ${target})
+  if(TIDEMARK_SANITIZE MATCHES "fuzzer")
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE replay.c)
+    add_test(NAME fuzz.${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endforeach()
