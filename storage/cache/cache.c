@@ -1,0 +1,188 @@
+#include "storage/cache/cache.h"
+
+#include "core/clock.h"
+#include "core/log.h"
+#include "storage/cache/database.h"
+#include "storage/cache/links.h"
+#include "storage/cache/publish.h"
+#include "storage/table_formats.h"
+
+/* Under the write lock. It never goes back, so that a view from before a rebuild cannot name
+ * another table's rows. */
+static int64_t last_table_id;
+
+static void restore_table(struct transaction *transaction, struct sql_row row)
+{
+    struct sql *sql = transaction->sql;
+    struct record record = record_blank();
+    struct table *table = &record.view.table;
+    record.view.id = sql_take_int(&row);
+    table->name = sql_keep_text(&row, &transaction->arena);
+    table->branch = sql_keep_text(&row, &transaction->arena);
+    table->location = sql_keep_text(&row, &transaction->arena);
+    const char *format = sql_take_text(&row);
+    table->format = format == NULL ? NULL : table_format_find(format);
+    if (table->name == NULL || table->location == NULL || table->format == NULL)
+        sql_note(sql, error_set(sql_error(sql), STATUS_CORRUPT, "a table's row in cache.db is damaged"));
+    if (!sql_is_well(sql) || !sql_note(sql, record_decode(sql_take_blob(&row), &transaction->arena, &record, sql_error(sql))))
+        return;
+    const struct settings *settings = settings_acquire();
+    record.view.is_served = settings_include_table(settings, table->name);
+    settings_release(settings);
+    last_table_id = record.view.id > last_table_id ? record.view.id : last_table_id;
+    struct draft *draft = transaction_edit(transaction, table->name, table->branch, &record);
+    if (draft != NULL)
+        links_declare(transaction, draft);
+}
+
+static enum status restore_tables(struct error *err)
+{
+    struct transaction transaction;
+    TRY(transaction_begin(&transaction, err));
+    sql_note(transaction.sql, links_load_edges(sql_error(transaction.sql)));
+    sqlite3_stmt *rows = sql_query(transaction.sql, "SELECT * FROM tables ORDER BY name, branch", NULL);
+    while (sql_next(transaction.sql, rows))
+        restore_table(&transaction, (struct sql_row){transaction.sql, rows, 0});
+    return transaction_end(&transaction, err);
+}
+
+enum status cache_open(const char *directory, bool anew, struct error *err)
+{
+    TRY(database_open(directory, anew, err));
+    if (restore_tables(err) == STATUS_OK)
+        return STATUS_OK;
+    bool is_damaged = database_is_damaged();
+    cache_close();
+    if (anew || !is_damaged)
+        return error_status(err);
+    log_warning("cache.db is damaged; rebuilding the cache from the lake");
+    return cache_open(directory, true, err);
+}
+
+void cache_close(void)
+{
+    database_close();
+    publish_withdraw_all();
+    links_forget_edges();
+}
+
+bool cache_is_damaged(void)
+{
+    return database_is_damaged();
+}
+
+enum status cache_remove(const char *name, const char *branch, struct error *err)
+{
+    struct transaction transaction;
+    TRY(transaction_begin(&transaction, err));
+    struct draft *draft = transaction_edit(&transaction, name, branch, NULL);
+    if (draft != NULL)
+        draft->is_removed = true;
+    return transaction_end(&transaction, err);
+}
+
+enum status cache_adopt(const struct table *table, bool is_served, struct error *err)
+{
+    const struct table_view *known = catalog_find(table->name, table->branch);
+    bool is_other = known != NULL && (known->table.format != table->format ||
+                                      strcmp(known->table.location, table->location) != 0);
+    bool is_as_wanted = known != NULL && !is_other && known->is_served == is_served;
+    catalog_release(known);
+    if (is_as_wanted)
+        return STATUS_OK;
+    if (is_other)
+        TRY(cache_remove(table->name, table->branch, err));
+
+    struct transaction transaction;
+    TRY(transaction_begin(&transaction, err));
+    struct record fresh = record_blank();
+    fresh.view.id = ++last_table_id;
+    fresh.view.table = *table;
+    struct draft *draft = transaction_edit(&transaction, table->name, table->branch, &fresh);
+    if (draft != NULL) {
+        draft->record.view.is_served = is_served;
+        links_declare(&transaction, draft);
+    }
+    return transaction_end(&transaction, err);
+}
+
+void cache_fail(const char *name, const char *branch, const struct error *cause)
+{
+    struct error err;
+    struct transaction transaction;
+    if (transaction_begin(&transaction, &err) != STATUS_OK)
+        return;
+    const struct record *known = transaction_find(&transaction, name, branch);
+    bool is_news = known != NULL && (known->view.status != TABLE_ERROR || strcmp(known->view.error, cause->message) != 0);
+    struct draft *draft = is_news ? transaction_edit(&transaction, name, branch, NULL) : NULL;
+    if (draft != NULL) {
+        draft->record.view.status = TABLE_ERROR;
+        draft->record.view.error_status = cause->status;
+        draft->record.view.error = cause->message;
+        log_error("table %s%s%s: %s", name, branch ? ", branch " : "", branch ? branch : "", cause->message);
+    }
+    if (transaction_end(&transaction, &err) != STATUS_OK)
+        log_error("table %s: its error cannot be noted: %s", name, err.message);
+}
+
+void cache_confirm(const struct table_view *view)
+{
+    publish_checked(view, clock_system_ms());
+}
+
+enum status cache_watched(const struct table_view *view, struct arena *arena, struct strings *out,
+                          struct error *err)
+{
+    return view->table.format->watched(&view->table, record_of(view)->memo, arena, out, err);
+}
+
+static enum status relink_all(bool republish, struct error *err)
+{
+    struct transaction transaction;
+    TRY(transaction_begin(&transaction, err));
+    sql_note(transaction.sql, links_load_edges(sql_error(transaction.sql)));
+    struct table_views views = published_views();
+    for (size_t i = 0; i < views.count && sql_is_well(transaction.sql); i++) {
+        const struct table *table = &views.items[i]->table;
+        struct draft *draft = republish || links_are_outdated(&transaction, record_of(views.items[i]))
+                                  ? transaction_edit(&transaction, table->name, table->branch, NULL)
+                                  : NULL;
+        if (draft != NULL)
+            links_declare(&transaction, draft);
+    }
+    return transaction_end(&transaction, err);
+}
+
+enum status cache_reconfigure(struct error *err)
+{
+    return relink_all(true, err);
+}
+
+enum status cache_reload_edges(struct error *err)
+{
+    return relink_all(false, err);
+}
+
+void cache_set_progress(struct scan_progress progress)
+{
+    publish_progress(progress);
+}
+
+enum status cache_require_answers(const struct table_view *view, struct error *err)
+{
+    if (view->is_loaded)
+        return STATUS_OK;
+    if (view->status == TABLE_ERROR)
+        return error_set(err, view->error_status, "table %s cannot be read: %s", view->table.name, view->error);
+    return error_set(err, STATUS_BUSY, "table %s is being read (%lld commits so far); try again",
+                     view->table.name, (long long)view->summary.commit_count);
+}
+
+enum status cache_read_schema(const struct table_view *view, struct buffer *out, struct error *err)
+{
+    struct sql *sql = NULL;
+    TRY(database_borrow(false, &sql, err));
+    sqlite3_stmt *rows = sql_query(sql, "SELECT json FROM schemas WHERE table_id = ?", SQL_WITH(sql_int(view->id)));
+    buffer_add(out, sql_next(sql, rows) ? sql_take_blob(&(struct sql_row){sql, rows, 0}) : slice_of("null"));
+    return database_return(sql, err);
+}
