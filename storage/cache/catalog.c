@@ -214,6 +214,7 @@ static enum status fill_entry(struct entry *entry, struct slice encoded, struct 
     view->table.limits = &entry->settings->limits;
     view->table.cancelled = NULL;
     view->generation = ++last_generation;
+    view->has_faulty_field = view->table.settings->event_field != NULL && entry->record.advice != NULL;
     if (view->status == TABLE_OK &&
         entry->record.fingerprint != record_fingerprint(view->table.settings))
         view->status = TABLE_LOADING;

@@ -61,6 +61,7 @@ struct table_view {
     const struct upstream_link *upstreams;
     size_t upstream_count;
     struct strings warnings; /* the format's and ours */
+    bool has_faulty_field;   /* event_time.field names no column that can hold times */
 };
 
 /* The view, which lasts until catalog_release, or NULL. `branch` is NULL for the main one. */
