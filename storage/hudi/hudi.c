@@ -1,3 +1,12 @@
 #include "storage/hudi/hudi.h"
 
-const struct table_format HUDI_FORMAT = {.name = "hudi"};
+#include "storage/hudi/config.h"
+#include "storage/hudi/refresh.h"
+
+const struct table_format HUDI_FORMAT = {
+    .name = "hudi",
+    .marker = HUDI_FOLDER,
+    .is_table = hudi_config_exists,
+    .watched = hudi_watched,
+    .refresh = hudi_refresh,
+};
