@@ -1,9 +1,9 @@
 #include "core/settings.h"
 
 #include "core/calendar.h"
+#include "core/glob.h"
 #include "core/limits.h"
 
-#include <fnmatch.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -107,13 +107,6 @@ struct table_settings table_settings_default(void)
         .warn_after_ms = TIME_NONE, .error_after_ms = TIME_NONE, .max_future_skew_ms = DAY_MS};
 }
 
-/* A name may itself hold a glob's special characters. */
-static bool name_matches(const char *pattern, const char *name)
-{
-    return strcmp(pattern, name) == 0 ||
-           (strpbrk(pattern, "*?[") != NULL && fnmatch(pattern, name, 0) == 0);
-}
-
 static enum status add_new_texts(struct strings *list, struct strings more, struct arena *arena,
                                  struct error *err)
 {
@@ -173,7 +166,7 @@ enum status settings_for_table(const struct settings *settings, const char *name
     table.path_map_count = settings->path_map_count;
     const struct table_rule *rules = settings->rules.items;
     for (size_t i = 0; i < settings->rules.count; i++) {
-        if (!name_matches(rules[i].pattern, name))
+        if (!glob_matches(rules[i].pattern, name))
             continue;
         replace_values(&table, &rules[i]);
         TRY(add_new_texts(&table.upstreams, rules[i].values.upstreams, arena, err));
@@ -183,17 +176,8 @@ enum status settings_for_table(const struct settings *settings, const char *name
     return STATUS_OK;
 }
 
-static bool any_matches(struct strings patterns, const char *name)
-{
-    for (size_t i = 0; i < patterns.count; i++) {
-        if (name_matches(patterns.items[i], name))
-            return true;
-    }
-    return false;
-}
-
 bool settings_include_table(const struct settings *settings, const char *name)
 {
-    return (settings->include.count == 0 || any_matches(settings->include, name)) &&
-           !any_matches(settings->exclude, name);
+    return (settings->include.count == 0 || glob_any_matches(settings->include, name)) &&
+           !glob_any_matches(settings->exclude, name);
 }
