@@ -95,7 +95,7 @@ START_TEST(a_scribbled_file_is_read_or_refused_by_name)
     uint8_t *scribbled = (uint8_t *)bytes.data;
     size_t refusals = 0;
     for (size_t i = 0; i < bytes.size; i++) {
-        uint8_t mask = i % 2 == 0 ? 0xFF : (uint8_t)(1 << i / 2 % 8);
+        uint8_t mask = (uint8_t)(i % 2 == 0 ? 0xFF : 1 << i / 2 % 8);
         scribbled[i] ^= mask;
         refusals += rows_of_bytes(FILES[_i], bytes) == NULL;
         scribbled[i] ^= mask;
