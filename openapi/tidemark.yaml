@@ -1,0 +1,1091 @@
+openapi: 3.1.0
+info:
+  title: tidemark
+  version: "1"
+  summary: Freshness, buckets and merged rows of Hudi and Paimon tables.
+  description: |
+    Times are RFC 3339 in UTC with milliseconds. What is unknown is null. Commit ids are strings: a
+    Hudi instant or a Paimon snapshot id. A partition is its path below the table, and is empty for
+    an unpartitioned table.
+
+    A list is flat rows under one key. Pass its `next` back as `cursor` until it is null. NDJSON and
+    CSV without `limit` stream everything; a stream that fails is broken off.
+
+    Where the server has tokens, `x-scope` is the scope that an operation needs. Later releases only
+    add to this document, so ignore fields that you do not know.
+security: [{bearer: []}, {basic: []}, {}]
+tags:
+  - {name: tables, description: "Tables, their commits and their files."}
+  - {name: freshness, description: "How far the data reaches, and whether a job may start."}
+  - {name: records, description: Merged rows.}
+  - {name: buckets, description: Where a writer puts a key.}
+  - {name: consumers, description: Named positions in a table's stream of changes.}
+  - {name: service, description: The server itself.}
+
+paths:
+  /v1/tables:
+    get:
+      operationId: listTables
+      tags: [tables]
+      summary: Every table with its health and freshness, by name
+      x-scope: metadata
+      parameters:
+        - {name: prefix, in: query, description: Names that begin so., schema: {type: string}}
+        - {name: status, in: query, schema: {type: string, enum: [ok, loading, error]}}
+        - &verdict {$ref: "#/components/parameters/verdict"}
+        - &older_than {$ref: "#/components/parameters/older_than"}
+        - &format {$ref: "#/components/parameters/format"}
+        - &limit {$ref: "#/components/parameters/limit"}
+        - &cursor {$ref: "#/components/parameters/cursor"}
+        - &csv {$ref: "#/components/parameters/csv"}
+      responses:
+        "200":
+          description: A page of tables.
+          headers: &page_headers
+            X-Next-Cursor: {$ref: "#/components/headers/X-Next-Cursor"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/TablePage"}}
+            application/x-ndjson: &lines {schema: {description: One row on each line.}}
+            text/csv: &cells {schema: {type: string, description: RFC 4180 with a header line.}}
+        default: &problem {$ref: "#/components/responses/Problem"}
+
+  /v1/tables/{table}:
+    parameters: &table_path
+      - &table {$ref: "#/components/parameters/table"}
+      - &branch {$ref: "#/components/parameters/branch"}
+    get:
+      operationId: getTable
+      tags: [tables]
+      summary: One table, with its keys and schema
+      x-scope: metadata
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/TableDetail"}}
+        default: *problem
+
+  /v1/tables/{table}/commits:
+    parameters: *table_path
+    get:
+      operationId: listCommits
+      tags: [tables]
+      summary: Completed writes and table services, newest first
+      x-scope: metadata
+      parameters: [*format, *limit, *cursor, *csv]
+      responses:
+        "200":
+          description: A page of commits.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/CommitPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/files:
+    parameters: *table_path
+    get:
+      operationId: listFiles
+      tags: [tables]
+      summary: The live file slices
+      x-scope: metadata
+      parameters:
+        - &partition {$ref: "#/components/parameters/partition"}
+        - &as_of {$ref: "#/components/parameters/as_of"}
+        - *format
+        - *limit
+        - *cursor
+        - *csv
+      responses:
+        "200":
+          description: A page of slices.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/FilePage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/partitions:
+    parameters: *table_path
+    get:
+      operationId: listPartitions
+      tags: [freshness]
+      summary: The event times, last change and verdict of each partition
+      x-scope: metadata
+      parameters:
+        - *partition
+        - {name: prefix, in: query, description: Paths that begin so., schema: {type: string}}
+        - name: sort
+          in: query
+          description: A minus reverses the order.
+          schema:
+            type: string
+            default: partition
+            enum: [partition, -partition, age_seconds, -age_seconds, max_event_time,
+                   -max_event_time, last_change_time, -last_change_time]
+        - name: periods
+          in: query
+          description: Adds the period that each path spells.
+          schema: {type: boolean, default: false}
+        - *as_of
+        - *verdict
+        - *older_than
+        - *format
+        - *limit
+        - *cursor
+        - *csv
+      responses:
+        "200":
+          description: A page of partitions.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/PartitionPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/ready:
+    get:
+      operationId: askReady
+      tags: [freshness]
+      summary: Whether a job may start
+      description: |
+        Ask with `until`, with `partition`, with both, or with `partition` and `idle`. Only "not yet"
+        is 404. A question that can never turn ready, an unknown table included, is 400 or 422.
+      x-scope: metadata
+      parameters:
+        - name: table
+          in: query
+          required: true
+          description: All must be ready.
+          schema: {type: array, minItems: 1, items: {type: string}}
+        - name: partition
+          in: query
+          description: Alone, the period that this path spells must be complete.
+          schema: {type: string}
+        - name: until
+          in: query
+          description: The time that the watermark, or the partition's event times, must reach.
+          schema: {$ref: "#/components/schemas/TimeText"}
+        - name: idle
+          in: query
+          description: How long the partition must have been unchanged.
+          schema: {$ref: "#/components/schemas/Duration"}
+        - name: scope
+          in: query
+          description: "`table` judges by the whole table, whatever other columns the path names."
+          schema: {type: string, enum: [partition, table], default: partition}
+        - &wait {$ref: "#/components/parameters/wait"}
+      responses:
+        "200":
+          description: It may.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Ready"}}
+        "404":
+          description: Not yet.
+          content:
+            application/problem+json: {schema: {$ref: "#/components/schemas/NotReady"}}
+        default: *problem
+
+  /v1/changes:
+    get:
+      operationId: listChanges
+      tags: [freshness]
+      summary: A feed with one entry for each commit and partition whose data changed
+      description: Without a cursor it starts at the beginning, and with `latest` at the end.
+      x-scope: metadata
+      parameters:
+        - name: table
+          in: query
+          description: Only these tables.
+          schema: {type: array, items: {type: string}}
+        - *wait
+        - *format
+        - *limit
+        - *cursor
+        - *csv
+      responses:
+        "200":
+          description: The next changes, in order of completion.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ChangePage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/records:
+    parameters: *table_path
+    get:
+      operationId: listRecords
+      tags: [records]
+      summary: The merged rows of one snapshot, as the table's own engine gives them
+      x-scope: records
+      parameters:
+        - &key {$ref: "#/components/parameters/key"}
+        - *partition
+        - *as_of
+        - &since {$ref: "#/components/parameters/since"}
+        - &view {$ref: "#/components/parameters/view"}
+        - &merge {$ref: "#/components/parameters/merge"}
+        - &ordering {$ref: "#/components/parameters/ordering"}
+        - &columns {$ref: "#/components/parameters/columns"}
+        - &meta {$ref: "#/components/parameters/meta"}
+        - &blobs {$ref: "#/components/parameters/blobs"}
+        - &blob_max_gap {$ref: "#/components/parameters/blob_max_gap"}
+        - &blob_lookahead {$ref: "#/components/parameters/blob_lookahead"}
+        - {name: split, in: query, description: As in the `url` of a split., schema: {type: string}}
+        - *format
+        - *limit
+        - *cursor
+        - *csv
+      responses:
+        "200":
+          description: A page or a stream of rows.
+          headers:
+            X-Next-Cursor: {$ref: "#/components/headers/X-Next-Cursor"}
+            X-Commit: {description: The snapshot's commit., schema: {type: string}}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/lookup:
+    parameters: *table_path
+    post:
+      operationId: lookUpRecords
+      tags: [records]
+      summary: The rows of many keys
+      description: A key with several rows is 422 `ambiguous`; a partition narrows it.
+      x-scope: records
+      parameters: [*partition, *as_of, *view, *merge, *ordering, *columns, *meta, *blobs,
+                   *blob_max_gap, *blob_lookahead]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/LookupRequest"}}
+      responses:
+        "200":
+          description: One item for each key, in order.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LookupResult"}}
+        default: *problem
+
+  /v1/tables/{table}/versions:
+    parameters: *table_path
+    get:
+      operationId: listVersions
+      tags: [records]
+      summary: Every version of one key that is still on disk, and why it won or lost
+      x-scope: records
+      parameters: [*key, *partition, *as_of, *view, *merge, *ordering, *columns, *meta, *format,
+                   *limit, *cursor, *csv]
+      responses:
+        "200":
+          description: A page of versions, oldest first.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/VersionPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/blob:
+    parameters: *table_path
+    get:
+      operationId: getBlob
+      tags: [records]
+      summary: The raw bytes of one cell
+      x-scope: records
+      parameters:
+        - *key
+        - name: column
+          in: query
+          required: true
+          description: A blob or bytes column. A dot reaches into a struct.
+          schema: {type: string}
+        - {name: Range, in: header, description: One span of bytes., schema: {type: string}}
+        - *partition
+        - *as_of
+        - *view
+        - *merge
+        - *ordering
+      responses:
+        "200":
+          description: All of the bytes.
+          content: &bytes
+            application/octet-stream: {schema: {type: string, format: binary}}
+        "206":
+          description: The span that was asked for.
+          headers:
+            Content-Range: {schema: {type: string}}
+          content: *bytes
+        default: *problem
+
+  /v1/tables/{table}/splits:
+    parameters: *table_path
+    get:
+      operationId: listSplits
+      tags: [records]
+      summary: A plan for reading one snapshot in parallel
+      x-scope: records
+      parameters: [*key, *partition, *as_of, *since, *view, *merge, *ordering, *columns, *meta,
+                   *blobs, *blob_max_gap, *blob_lookahead, *format, *limit, *cursor, *csv]
+      responses:
+        "200":
+          description: A page of splits, which together hold each row once.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/SplitPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/buckets:
+    post:
+      operationId: hashKeys
+      tags: [buckets]
+      summary: The buckets of keys that belong to no table
+      x-scope: metadata
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/HashRequest"}}
+      responses:
+        "200":
+          description: One bucket for each key, in order.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Buckets"}}
+        default: *problem
+
+  /v1/tables/{table}/bucket:
+    parameters: *table_path
+    get:
+      operationId: getBucket
+      tags: [buckets]
+      summary: Where the table's own writer puts one key
+      x-scope: metadata
+      parameters:
+        - *key
+        - *partition
+        - &buckets {$ref: "#/components/parameters/buckets"}
+      responses:
+        "200":
+          description: Its bucket, and how it was found.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Placement"}}
+        default: *problem
+
+  /v1/tables/{table}/buckets:
+    parameters: *table_path
+    post:
+      operationId: placeKeys
+      tags: [buckets]
+      summary: Where the table's own writer puts many keys
+      x-scope: metadata
+      parameters: [*partition, *buckets]
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/PlacementRequest"}}
+      responses:
+        "200":
+          description: One bucket for each key, in order.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Buckets"}}
+        default: *problem
+
+  /v1/tables/{table}/consumers:
+    parameters: *table_path
+    get:
+      operationId: listConsumers
+      tags: [consumers]
+      summary: The table's consumers with their lag
+      x-scope: metadata
+      parameters: [*format, *limit, *cursor, *csv]
+      responses:
+        "200":
+          description: A page of consumers.
+          headers: *page_headers
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/ConsumerPage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+
+  /v1/tables/{table}/consumers/{id}:
+    parameters: &consumer_path [*table, {$ref: "#/components/parameters/id"}, *branch]
+    put:
+      operationId: startConsumer
+      tags: [consumers]
+      summary: Create or reset a consumer
+      description: For Paimon this and every other change needs `--write-consumers`.
+      x-scope: write
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/StartRequest"}}
+      responses:
+        "200":
+          description: The consumer.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Consumer"}}
+        default: *problem
+    delete:
+      operationId: removeConsumer
+      tags: [consumers]
+      summary: Remove a consumer
+      x-scope: write
+      responses:
+        "204": {description: It is gone.}
+        default: *problem
+
+  /v1/tables/{table}/consumers/{id}/poll:
+    parameters: *consumer_path
+    post:
+      operationId: pollConsumer
+      tags: [consumers]
+      summary: Plan what a consumer reads next, moving nothing
+      description: If unread changes have been cleaned, the answer is 410 `expired`.
+      x-scope: records
+      requestBody:
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/PollRequest"}}
+      responses:
+        "200":
+          description: The splits, to be applied in order.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Poll"}}
+        default: *problem
+
+  /v1/tables/{table}/consumers/{id}/commit:
+    parameters: *consumer_path
+    post:
+      operationId: commitConsumer
+      tags: [consumers]
+      summary: Move a consumer forward
+      description: A repeated or backward commit changes nothing.
+      x-scope: write
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/CommitRequest"}}
+      responses:
+        "200":
+          description: The consumer, once its position is on disk.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/CommitResult"}}
+        default: *problem
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [service]
+      summary: Whether the server lives
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Health"}}
+        default: *problem
+
+  /readyz:
+    get:
+      operationId: getProgress
+      tags: [service]
+      summary: Whether the first scan is done
+      description: Until then the answer is a 503 problem with the same three members.
+      security: []
+      responses:
+        "200":
+          description: Every table has been read, or is in error.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Progress"}}
+        default: *problem
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [service]
+      summary: Metrics for Prometheus
+      x-scope: metadata
+      parameters:
+        - name: partitions
+          in: query
+          description: Names or globs of tables whose partitions get series of their own.
+          schema: {type: array, items: {type: string}}
+        - name: partition_limit
+          in: query
+          description: How many of each table, the freshest first.
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 100}
+      responses:
+        "200":
+          description: Prometheus's text format. An unknown value is left out.
+          content:
+            text/plain: {schema: {type: string}}
+        default: *problem
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      tags: [service]
+      summary: This document
+      x-scope: metadata
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/json: {schema: {type: object}}
+        default: *problem
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: A token from the token file.}
+    basic: {type: http, scheme: basic, description: A token as any user's password.}
+
+  headers:
+    X-Next-Cursor:
+      description: The `next` of an NDJSON or CSV page; absent at the end.
+      schema: {type: string}
+
+  responses:
+    Problem:
+      description: |
+        400 `bad-parameter`; 401 `unauthorized`; 403 `forbidden`; 404 `not-found` or `unknown-table`;
+        405 `method-not-allowed`; 410 `expired`; 413 `too-large`; 415 `unsupported`; 416 `bad-range`;
+        422 `unsupported`, `corrupt`, `limit`, `ambiguous` or `script`; 500 `internal`; and, worth
+        another try, 503 `busy`, `io`, `no-memory` or `cancelled`.
+      headers:
+        Retry-After: {description: Seconds; with every 503., schema: {type: integer}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+
+  parameters:
+    table:
+      name: table
+      in: path
+      required: true
+      description: Its path below the root, with dots for slashes and without `.db`.
+      schema: {type: string, minLength: 1}
+    id:
+      name: id
+      in: path
+      required: true
+      description: The consumer.
+      schema: {type: string, minLength: 1, maxLength: 200}
+    branch:
+      name: branch
+      in: query
+      description: A branch of a Paimon table.
+      schema: {type: string}
+    format:
+      name: format
+      in: query
+      schema: {type: string, enum: [json, ndjson, csv], default: json}
+    limit:
+      name: limit
+      in: query
+      description: Rows in a page. Without it JSON gives 100, and NDJSON and CSV give all.
+      schema: {type: integer, minimum: 1, maximum: 10000}
+    cursor:
+      name: cursor
+      in: query
+      description: The `next` of the page before.
+      schema: {type: string}
+    csv:
+      name: csv
+      in: query
+      description: "`safe` puts an apostrophe before text that a spreadsheet would run."
+      schema: {type: string, enum: [safe, exact], default: safe}
+    wait:
+      name: wait
+      in: query
+      description: Hold the request this long, at most 5 minutes, until there is an answer.
+      schema: {$ref: "#/components/schemas/Duration"}
+    verdict:
+      name: verdict
+      in: query
+      description: Only these verdicts, with commas between them.
+      schema: {type: string, examples: ["warn,error"]}
+    older_than:
+      name: older_than
+      in: query
+      description: Only those of a greater age.
+      schema: {$ref: "#/components/schemas/Duration"}
+    partition:
+      name: partition
+      in: query
+      description: One partition, by its path on disk.
+      schema: {type: string}
+    as_of:
+      name: as_of
+      in: query
+      description: >-
+        A past state: tried as a Paimon tag, a commit id and then a time, unless it begins with
+        `tag:`, `commit:` or `time:`.
+      schema: {type: string}
+    since:
+      name: since
+      in: query
+      description: Only rows that a later commit than this one wrote. No deletes are given.
+      schema: {type: string}
+    key:
+      name: key
+      in: query
+      style: form
+      explode: true
+      description: One parameter `key.<field>=value` for each field, such as `key.order_id=7`.
+      schema:
+        type: object
+        propertyNames: {pattern: "^key\\..+"}
+        additionalProperties: {type: string}
+    view:
+      name: view
+      in: query
+      description: "`read_optimized` reads Hudi's base files only."
+      schema: {type: string, enum: [snapshot, read_optimized], default: snapshot}
+    merge:
+      name: merge
+      in: query
+      description: >-
+        Another merge mode than the table's: `commit_time`, `event_time`, `custom`, or Hudi's own
+        name for one of them.
+      schema: {type: string}
+    ordering:
+      name: ordering
+      in: query
+      description: The fields that order versions by event time, with commas between them.
+      schema: {type: string}
+    columns:
+      name: columns
+      in: query
+      description: Only these, with commas between them.
+      schema: {type: string}
+    meta:
+      name: meta
+      in: query
+      description: Adds the format's own columns.
+      schema: {type: boolean, default: false}
+    blobs:
+      name: blobs
+      in: query
+      description: "`inline` reads the bytes that references point to."
+      schema: {type: string, examples: [inline]}
+    blob_max_gap:
+      name: blob_max_gap
+      in: query
+      description: Ranges at most so many bytes apart share one read.
+      schema: {type: integer, minimum: 0, default: 4096}
+    blob_lookahead:
+      name: blob_lookahead
+      in: query
+      description: How many rows have their ranges read together.
+      schema: {type: integer, minimum: 1, default: 50}
+    buckets:
+      name: buckets
+      in: query
+      description: Another count of buckets than the table's.
+      schema: {type: integer, minimum: 1, maximum: 2147483647}
+
+  schemas:
+    TimeText:
+      type: string
+      description: RFC 3339, a bare date, or epoch seconds or milliseconds. UTC without an offset.
+      examples: ["2026-01-05T10:00:00Z"]
+    Duration:
+      type: string
+      description: A number and one of ms, s, m, h and d.
+      examples: [30s]
+
+    Problem:
+      type: object
+      description: As in RFC 9457.
+      required: [type, title, status, detail]
+      properties:
+        type: {type: string, description: Ends in a stable word., examples: [/problems/expired]}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: The cause and the way out.}
+
+    Table:
+      type: object
+      required: [name, format, location, status, warnings]
+      properties:
+        name: {type: string}
+        format: {type: string, examples: [hudi, paimon]}
+        type: &text {type: [string, "null"]}
+        location: {type: string}
+        status:
+          type: string
+          enum: [ok, loading, error]
+          description: In error, the other fields are the last good ones.
+        error: *text
+        checked_at:
+          {type: [string, "null"], format: date-time, description: When the lake last confirmed it.}
+        last_commit: *text
+        last_commit_time: &time {type: [string, "null"], format: date-time}
+        commit_count: &count {type: [integer, "null"], format: int64}
+        partition_count: *count
+        min_event_time: *time
+        max_event_time: *time
+        event_time_source: &source
+          {type: [string, "null"], enum: [write_stats, column_stats, inherited, null]}
+        last_change_time: *time
+        age_seconds: &age
+          type: [number, "null"]
+          description: Since `max_event_time`, or else `last_change_time`.
+        verdict: &judged
+          type: [string, "null"]
+          enum: [pass, warn, error, null]
+          description: Null without thresholds.
+        watermark:
+          type: [string, "null"]
+          format: date-time
+          description: The newest event time; for a derived table, that of its slowest upstream.
+        slowest_upstream: *text
+        warnings: &texts {type: array, items: {type: string}}
+    TablePage:
+      type: object
+      required: [tables, next]
+      properties:
+        tables: {type: array, items: {$ref: "#/components/schemas/Table"}}
+        next: *text
+    TableDetail:
+      allOf:
+        - $ref: "#/components/schemas/Table"
+        - type: object
+          required: [key_fields, partition_fields, ordering_fields, schema]
+          properties:
+            version: *count
+            key_fields: *texts
+            partition_fields: *texts
+            merge_mode: *text
+            ordering_fields: *texts
+            upstreams: *texts
+            branches: *texts
+            tags: *texts
+            allowed_lateness_seconds: {type: number}
+            timezone: {type: string}
+            schema: {type: [array, "null"], items: {$ref: "#/components/schemas/Column"}}
+    Column:
+      type: object
+      required: [name, type, nullable]
+      properties:
+        name: {type: string}
+        type: {type: string, description: As in SQL.}
+        nullable: {type: boolean}
+
+    Commit:
+      type: object
+      required: [id, action, time, changes_data]
+      properties:
+        id: {type: string}
+        action: {type: string}
+        operation: *text
+        time: {type: [string, "null"], format: date-time, description: Its completion.}
+        changes_data: {type: boolean}
+        partition_count: *count
+        file_count: *count
+        row_count: *count
+        byte_count: *count
+        watermark: *time
+    CommitPage:
+      type: object
+      required: [commits, next]
+      properties:
+        commits: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+        next: *text
+
+    FileSlice:
+      type: object
+      required: [partition, file_group, base_file, log_files]
+      properties:
+        partition: {type: string}
+        bucket: *count
+        file_group: {type: string}
+        base_file: *text
+        log_files: {type: array, items: {type: string}, description: In the order of merging.}
+        base_bytes: *count
+        log_bytes: *count
+    FilePage:
+      type: object
+      required: [files, next]
+      properties:
+        files: {type: array, items: {$ref: "#/components/schemas/FileSlice"}}
+        next: *text
+
+    Partition:
+      type: object
+      required: [partition]
+      properties:
+        partition: {type: string}
+        min_event_time: *time
+        max_event_time: *time
+        event_time_source: *source
+        last_commit: {type: [string, "null"], description: The newest that changed its data.}
+        last_change_time: *time
+        age_seconds: *age
+        verdict: *judged
+        period_start: *time
+        period_end: *time
+    PartitionPage:
+      type: object
+      required: [partitions, next]
+      properties:
+        partitions: {type: array, items: {$ref: "#/components/schemas/Partition"}}
+        next: *text
+
+    Ready:
+      type: object
+      required: [ready, reason]
+      properties:
+        ready: {type: boolean}
+        reason: {type: string}
+    NotReady:
+      allOf:
+        - $ref: "#/components/schemas/Problem"
+        - $ref: "#/components/schemas/Ready"
+        - type: object
+          properties:
+            table: {type: string, description: The first of those asked for that is not ready.}
+            held_back_by: {type: [string, "null"], description: That table or one upstream of it.}
+            needed: *time
+
+    Change:
+      type: object
+      required: [id, table, partition, late, kind]
+      properties:
+        id: {type: string, description: The same after a restart and a rebuilt cache.}
+        table: {type: string}
+        partition: {type: string}
+        commit: *text
+        time: *time
+        max_event_time: *time
+        late: {type: boolean, description: The partition was already complete.}
+        kind: {type: string, enum: [write, drop, undo]}
+    ChangePage:
+      type: object
+      required: [changes, next]
+      properties:
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        next: {type: string}
+        waiting:
+          type: array
+          description: Tables whose later commits wait behind an unfinished write.
+          items:
+            type: object
+            properties:
+              table: {type: string}
+              unfinished_write: {type: string}
+
+    Record:
+      type: object
+      description: >-
+        A row by its columns. Decimals, dates and times are strings, bytes are base64, and NaN and
+        the infinities are strings. A consumer's rows also have `_row_kind`.
+      additionalProperties: true
+    RecordPage:
+      type: object
+      required: [records, next]
+      properties:
+        records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+        next: *text
+        commit: *text
+    LookupRequest:
+      type: object
+      required: [keys]
+      additionalProperties: false
+      properties:
+        keys: &keys
+          type: array
+          description: Each gives the same fields, with values as in records.
+          items: {type: object, additionalProperties: true}
+        partition: {type: string}
+    LookupResult:
+      type: object
+      required: [records]
+      properties:
+        records:
+          type: array
+          items: &maybe_record {anyOf: [{$ref: "#/components/schemas/Record"}, {type: "null"}]}
+    Version:
+      type: object
+      required: [deleted, wins, reason, record]
+      properties:
+        commit: *text
+        partition: *text
+        file: *text
+        deleted: {type: boolean}
+        wins: {type: boolean}
+        reason: {type: string}
+        record: *maybe_record
+    VersionPage:
+      type: object
+      required: [versions, next]
+      properties:
+        versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        next: *text
+    Split:
+      type: object
+      required: [id, url]
+      properties:
+        id: {type: string}
+        partition: *text
+        bucket: *count
+        file_count: *count
+        byte_count: *count
+        url: {type: string, description: Of its rows. It is relative and works on any replica.}
+    SplitPage:
+      type: object
+      required: [splits, next]
+      properties:
+        splits: {type: array, items: {$ref: "#/components/schemas/Split"}}
+        next: *text
+        commit: *text
+
+    HashRequest:
+      type: object
+      required: [format, buckets, fields]
+      additionalProperties: false
+      properties:
+        format: {type: string, enum: [hudi, paimon]}
+        buckets: &bucket_count {type: integer, minimum: 1, maximum: 2147483647}
+        fields:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            required: [name, type]
+            properties:
+              name: {type: string}
+              type: {type: string, description: An atomic type as in SQL., examples: [BIGINT]}
+        keys:
+          type: array
+          description: For each key its values, in the order of `fields`.
+          items: {type: array, items: {}}
+        record_keys:
+          type: array
+          description: Hudi's stored key strings, in place of `keys`.
+          items: {type: string}
+        writer: {type: string, enum: [spark, flink, fluss], description: For Hudi.}
+        function: {type: string, enum: [default, mod, hive], description: For Paimon.}
+    PlacementRequest:
+      type: object
+      required: [keys]
+      additionalProperties: false
+      properties:
+        keys: *keys
+        partition: {type: string}
+        buckets: *bucket_count
+    Buckets:
+      type: object
+      required: [buckets]
+      properties:
+        buckets: {type: array, items: *count}
+        warnings: *texts
+    Placement:
+      type: object
+      required: [bucket, buckets, hashed, warnings]
+      properties:
+        bucket: {type: [integer, "null"], description: Null for an unseen key in dynamic buckets.}
+        buckets: *count
+        hashed: {type: array, items: *text, description: The values as they were hashed.}
+        file_group: *text
+        warnings: *texts
+
+    Consumer:
+      type: object
+      required: [id, next_commit, fence]
+      properties:
+        id: {type: string}
+        next_commit: *text
+        last_commit: *text
+        lag_commits: *count
+        lag_seconds: {type: [number, "null"], description: The age of its oldest unread change.}
+        verdict: *judged
+        fence:
+          type: string
+          enum: [enforced, advisory]
+          description: Whether the table's own expiry keeps what it has not read.
+        expired: {type: boolean}
+        commits_until_cleaned: *count
+        awaits_full_scan: {type: boolean}
+        waits_behind: &behind
+          {type: [string, "null"], description: The unfinished write that holds the stream.}
+        read_only: {type: boolean, description: It is the checkpoint of a derived table.}
+    ConsumerPage:
+      type: object
+      required: [consumers, next]
+      properties:
+        consumers: {type: array, items: {$ref: "#/components/schemas/Consumer"}}
+        next: *text
+    StartRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        start:
+          type: [string, integer]
+          default: full
+          description: "`full`, `latest`, `earliest`, or the id of the first commit to read."
+    Offset:
+      type: object
+      description: The last split delivered, as in Paimon's Spark source.
+      required: [snapshotId, index, scanSnapshot]
+      additionalProperties: false
+      properties:
+        snapshotId: {type: [integer, string], description: For Hudi the instant as a string.}
+        index: {type: integer, minimum: -1}
+        scanSnapshot: {type: boolean}
+        totalSplits: {type: integer, minimum: 1}
+    PollRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        offset: &maybe_offset {anyOf: [{$ref: "#/components/schemas/Offset"}, {type: "null"}]}
+        max_splits: {type: integer, minimum: 1}
+        wait: {$ref: "#/components/schemas/Duration"}
+    Poll:
+      type: object
+      required: [splits, end_offset]
+      properties:
+        splits:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Split"
+              - type: object
+                required: [offset]
+                properties:
+                  offset: {$ref: "#/components/schemas/Offset"}
+        waits_behind: *behind
+        end_offset: *maybe_offset
+    CommitRequest:
+      type: object
+      required: [offset]
+      additionalProperties: false
+      properties:
+        offset: {$ref: "#/components/schemas/Offset"}
+    CommitResult:
+      allOf:
+        - $ref: "#/components/schemas/Consumer"
+        - type: object
+          required: [advanced]
+          properties:
+            advanced: {type: boolean}
+
+    Health:
+      type: object
+      required: [status, version]
+      properties:
+        status: {type: string}
+        version: {type: string}
+    Progress:
+      type: object
+      required: [ready, tables_found, tables_read]
+      properties:
+        ready: {type: boolean}
+        tables_found: {type: integer}
+        tables_read: {type: integer}
