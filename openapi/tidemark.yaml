@@ -216,6 +216,51 @@ paths:
             text/csv: *cells
         default: *problem
 
+  /v1/lineage:
+    get:
+      operationId: getLineage
+      tags: [freshness]
+      summary: Which table reads which, with the lag of each hop
+      x-scope: metadata
+      parameters: [*format, *csv]
+      responses:
+        "200":
+          description: The whole graph. NDJSON and CSV give the edges alone.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Lineage"}}
+            application/x-ndjson: *lines
+            text/csv: *cells
+        default: *problem
+    delete:
+      operationId: removeEdge
+      tags: [freshness]
+      summary: Remove an edge that an OpenLineage event added
+      x-scope: write
+      parameters:
+        - {name: upstream, in: query, required: true, schema: {type: string}}
+        - {name: downstream, in: query, required: true, schema: {type: string}}
+      responses:
+        "204": {description: It is gone.}
+        default: *problem
+
+  /api/v1/lineage:
+    post:
+      operationId: postLineageEvent
+      tags: [freshness]
+      summary: Add the edges of an OpenLineage event
+      description: Datasets are matched to tables by location or by name. The body may be gzip.
+      x-scope: write
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, additionalProperties: true}}
+      responses:
+        "200":
+          description: What the event came to, once that is on disk.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/LineageResult"}}
+        default: *problem
+
   /v1/tables/{table}/records:
     parameters: *table_path
     get:
@@ -880,6 +925,50 @@ components:
             properties:
               table: {type: string}
               unfinished_write: {type: string}
+
+    Lineage:
+      type: object
+      required: [nodes, edges]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        edges: {type: array, items: {$ref: "#/components/schemas/Edge"}}
+        next: *text
+    Node:
+      type: object
+      required: [name, status]
+      properties:
+        name: {type: string}
+        format: *text
+        status: {type: string, enum: [ok, loading, error, missing]}
+        watermark: *time
+        age_seconds: *age
+        verdict: *judged
+    Edge:
+      type: object
+      required: [upstream, downstream, source, state]
+      properties:
+        upstream: {type: string}
+        downstream: {type: string}
+        source: {type: string, enum: [configuration, openlineage]}
+        state: {type: string, enum: [followed, unreadable, cycle]}
+        read_commit: {type: [string, "null"], description: The upstream's last one that was read.}
+        watermark: *time
+        lag_seconds: {type: [number, "null"], description: How far the upstream's watermark is ahead.}
+        lag_commits: *count
+        slowest: {type: boolean}
+    LineageResult:
+      type: object
+      required: [added, edges, unmatched]
+      properties:
+        added: {type: integer, description: How many of the edges are new.}
+        edges:
+          type: array
+          items:
+            type: object
+            properties:
+              upstream: {type: string}
+              downstream: {type: string}
+        unmatched: {type: array, items: {type: string}, description: Datasets that are no table.}
 
     Record:
       type: object

@@ -1,8 +1,9 @@
 """Real answers against the schemas of /openapi.json. An undocumented member is a fault here."""
 
+import shutil
 from typing import Any
 
-from tests.support.service import ServerTest, cases_of
+from tests.support.service import ServerTest
 
 TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
@@ -59,6 +60,7 @@ TABLE = "/v1/tables/{table}"
 CONSUMER = TABLE + "/consumers/{id}"
 OFFSET = {"snapshotId": 8, "index": 0, "scanSnapshot": True}
 HASH = {"format": "paimon", "buckets": 2, "fields": [{"name": "i", "type": "INT"}], "keys": [[1]]}
+EVENT = {"eventType": "COMPLETE", "inputs": [{"namespace": "file", "name": "/elsewhere"}]}
 
 # Method, path, query, body and status.
 REQUESTS: list[tuple[str, str, str, Any, int]] = [
@@ -74,6 +76,8 @@ REQUESTS: list[tuple[str, str, str, Any, int]] = [
     ("get", "/v1/ready", "table=shop.inventory&until=2020-01-01", None, 200),
     ("get", "/v1/ready", "table=shop.inventory&until=2999-01-01", None, 404),
     ("get", "/v1/changes", "", None, 200),
+    ("get", "/v1/lineage", "", None, 200),
+    ("post", "/api/v1/lineage", "", EVENT, 200),
     ("get", TABLE + "/records", "", None, 200),
     ("post", TABLE + "/lookup", "", KEYS, 200),
     ("get", TABLE + "/versions", KEY, None, 200),
@@ -90,8 +94,11 @@ REQUESTS: list[tuple[str, str, str, Any, int]] = [
 
 class Schemas(ServerTest):
     def test_every_json_answer_fits_its_schema(self) -> None:
-        config = cases_of("paimon_demo")["config"]
-        server = self.serve(self.lake("paimon_demo"), "--write-consumers", config=config)
+        config: Any = {"tables": {"*": {"event_time": {"field": "counted_at"}}}}
+        config["tables"]["copy"] = {"upstreams": ["shop.inventory", "gone"]}
+        lake = self.lake("paimon_demo")
+        shutil.copytree(lake / "shop.db/inventory", lake / "copy")
+        server = self.serve(lake, "--write-consumers", config=config)
         document = Document(server.get("/openapi.json"))
         for method, path, query, body, status in REQUESTS:
             with self.subTest(f"{method} {path}?{query}"):
