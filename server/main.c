@@ -42,10 +42,8 @@ static const struct {
     const char *name;
     enum exit_code (*run)(struct strings arguments);
 } COMMANDS[] = {
-    {"serve", command_serve},
-    {"check", command_check},
-    {"wait", command_wait},
-    {"health", command_health},
+    {"serve", command_serve}, {"demo", command_demo},     {"check", command_check},
+    {"wait", command_wait},   {"health", command_health},
 };
 
 static bool has_word(struct strings words, const char *word)
