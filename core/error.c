@@ -44,7 +44,7 @@ void error_write(struct error *err, enum status status, const char *format, ...)
 
 void error_prefix(struct error *err, const char *format, ...)
 {
-    char context[sizeof err->message];
+    char context[4096 + sizeof err->message]; /* room for a whole path */
     va_list args;
     va_start(args, format);
     vsnprintf(context, sizeof context, format, args);

@@ -101,7 +101,7 @@ static enum status answer_ready(const struct request *request, struct reply *rep
         return write_yes(request, reply, vector_strings(&reasons), err);
     write_no(reply, unready, &first_no);
     reply_hold(reply, first_no.awaited, deadline_ms, first_no.recheck_ms);
-    if (reply->hold.is_asked && !question.is_repeated)
+    if (!question.is_repeated)
         buffer_add_byte(request->notes, 1);
     return STATUS_OK;
 }

@@ -126,6 +126,16 @@ enum status cache_visit_commits(const struct table_view *view, int64_t before_po
     return database_return(sql, err);
 }
 
+enum status cache_count_changes(const struct table_view *view, int64_t after_position, int64_t *out,
+                                struct error *err)
+{
+    struct sql *sql = NULL;
+    TRY(database_borrow(false, &sql, err));
+    *out = sql_number(sql, "SELECT count(*) FROM commits WHERE table_id = ? AND position > ? AND changes_data",
+                      SQL_WITH(sql_int(view->id), sql_int(after_position)), 0);
+    return database_return(sql, err);
+}
+
 static bool find_point(struct sql *sql, const char *text, const struct sql_value *values,
                        struct commit_point *out)
 {

@@ -26,6 +26,10 @@ typedef bool commit_visitor(void *context, const struct commit_row *row);
 MUST_CHECK enum status cache_visit_commits(const struct table_view *view, int64_t before_position,
                                            commit_visitor *visit, void *context, struct error *err);
 
+/* How many commits after that position changed data. */
+MUST_CHECK enum status cache_count_changes(const struct table_view *view, int64_t after_position,
+ int64_t *out, struct error *err);
+
 struct commit_point {
     int64_t number; /* both COMMIT_NONE before the first commit, and COMMIT_NEVER for now */
     int64_t position;
