@@ -36,6 +36,10 @@ static const char *fault_hint(const struct reader *reader, size_t line)
         line--;
     if (reader->parser.context != NULL && strstr(reader->parser.context, "alias") != NULL)
         return "; put a glob in quotes";
+    if (slice_starts_with(slice_trim(text), "```"))
+        return "; remove the ``` lines around the text";
+    if (slice_starts_with(slice_trim(reader->text), "//"))
+        return "; begin a comment with #, not //";
     if (slice_find(text, '\t') < text.size)
         return "; indent with spaces, not tabs";
     return slice_find(text, '%') < text.size ? "; put a value that begins with % in quotes" : "";

@@ -131,6 +131,7 @@ static void follow_signals(const sigset_t *signals, struct strings arguments)
 enum status serve(struct strings arguments, serve_hook *on_listening, struct error *err)
 {
     sigset_t signals = block_signals();
+    machine_bound_heaps();
     struct address address;
     bool is_ingesting = false;
     enum status status = put_in_force(arguments, NULL, err);

@@ -93,7 +93,10 @@ static enum status read_duration(const struct assignment *to, struct error *err)
 
 static enum status parse_count(const struct assignment *to, int64_t *out, struct error *err)
 {
-    if (slice_to_int64(slice_of(to->text), out) && *out >= to->key->min && *out <= INT32_MAX)
+    struct slice digits = slice_of(to->text);
+    if (slice_ends_with(digits, ".0")) /* as programs write a number that was a float */
+        digits.size -= strlen(".0");
+    if (slice_to_int64(digits, out) && *out >= to->key->min && *out <= INT32_MAX)
         return STATUS_OK;
     return error_set(err, STATUS_BAD_PARAMETER,
                      "\"%.200s\" is not a whole number from %" PRId64 " to %d, in digits alone",
@@ -180,7 +183,7 @@ static enum status read_script(const struct assignment *to, struct error *err)
     const char *path = NULL;
     TRY(path_local(to->text, to->directory, to->arena, &path, err));
     rule->values.script_name = to->text;
-    return text_file_read(path, to->arena, &rule->values.script, err);
+    return text_file_read(path, SPACES_KEPT, to->arena, &rule->values.script, err);
 }
 
 static const char *const LOG_FORMATS[] = {"text", "json", NULL};

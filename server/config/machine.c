@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "core/slice.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -79,4 +80,11 @@ size_t machine_claim_descriptors(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     struct rlimit raised = {.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void machine_bound_heaps(void)
+{
+    size_t affordable = 1 + machine_memory_bytes() / (512 * MIB);
+    size_t useful = 2 * machine_cores();
+    mallopt(M_ARENA_MAX, (int)(affordable < useful ? affordable : useful));
 }

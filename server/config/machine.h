@@ -12,4 +12,8 @@ size_t machine_memory_bytes(void);
 /* Raises the limit on open files as far as allowed, and returns it. */
 size_t machine_claim_descriptors(void);
 
+/* Bounds the allocator's heaps, each of which keeps freed memory and reserves 64 MiB of addresses.
+ * Call before other threads start. */
+void machine_bound_heaps(void);
+
 #endif

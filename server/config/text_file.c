@@ -8,7 +8,7 @@
 
 #define TEXT_FILE_BYTES (16 * MIB)
 #define BYTE_ORDER_MARK 0xFEFFU
-#define NO_BREAK_SPACE "\xC2\xA0"
+#define NO_BREAK_SPACE 0xA0U
 #define ESCAPED_PAIR_BYTES 12
 
 enum encoding { UTF8, UTF16_LITTLE, UTF16_BIG, LATIN1 };
@@ -52,7 +52,8 @@ static uint32_t next_character(struct cursor *in, enum encoding encoding)
     return is_surrogate_pair(unit, low) ? join_surrogates(unit, low) : UTF8_REPLACEMENT;
 }
 
-static enum status decode(struct slice bytes, struct buffer *out, struct error *err)
+static enum status decode(struct slice bytes, enum spaces spaces, struct buffer *out,
+                          struct error *err)
 {
     enum encoding encoding = encoding_of(bytes);
     size_t line = 1;
@@ -66,6 +67,8 @@ static enum status decode(struct slice bytes, struct buffer *out, struct error *
         line += ends_line;
         if (ends_line)
             buffer_add_byte(out, '\n');
+        else if (character == NO_BREAK_SPACE && spaces == SPACES_PLAIN)
+            buffer_add_byte(out, ' ');
         else if (character != '\n' && character != BYTE_ORDER_MARK)
             utf8_write(out, character);
         previous = character;
@@ -84,14 +87,14 @@ static enum status keep_text(struct buffer *text, struct arena *arena, struct sl
     return copy == NULL ? error_status(err) : STATUS_OK;
 }
 
-enum status text_file_read(const char *path, struct arena *arena, struct slice *out,
-                           struct error *err)
+enum status text_file_read(const char *path, enum spaces spaces, struct arena *arena,
+                           struct slice *out, struct error *err)
 {
     struct arena scratch = arena_child(arena);
     struct buffer text = {0};
     struct slice bytes;
     enum status status = fs_read_all(path, TEXT_FILE_BYTES, &scratch, &bytes, err);
-    if (status == STATUS_OK && decode(bytes, &text, err) != STATUS_OK)
+    if (status == STATUS_OK && decode(bytes, spaces, &text, err) != STATUS_OK)
         status = error_wrap(err, "%s", path);
     if (status == STATUS_OK)
         status = keep_text(&text, arena, out, err);
@@ -115,14 +118,11 @@ static bool is_indented_by_tabs_alone(struct slice text)
 static struct slice mend_indent(struct slice line, bool expands_tabs, struct buffer *out)
 {
     expands_tabs |= slice_starts_with(slice_trim(line), "#") || slice_trim(line).size == 0;
-    for (;;) {
-        bool is_tab = expands_tabs && slice_starts_with(line, "\t");
-        bool is_wide = slice_starts_with(line, NO_BREAK_SPACE);
-        if (!is_tab && !is_wide && !slice_starts_with(line, " "))
-            return line;
-        buffer_add_text(out, is_tab ? "  " : " ");
-        line = slice_part(line, is_wide ? 2 : 1, line.size);
+    while (slice_starts_with(line, " ") || (expands_tabs && slice_starts_with(line, "\t"))) {
+        buffer_add_text(out, line.data[0] == '\t' ? "  " : " ");
+        line = slice_part(line, 1, line.size);
     }
+    return line;
 }
 
 /* The number in a leading \uXXXX, or 0. */
@@ -155,7 +155,7 @@ enum status text_file_read_yaml(const char *path, struct arena *arena, struct sl
                                 struct error *err)
 {
     struct slice text;
-    TRY(text_file_read(path, arena, &text, err));
+    TRY(text_file_read(path, SPACES_PLAIN, arena, &text, err));
     bool expands_tabs = is_indented_by_tabs_alone(text);
     struct buffer mended = {0};
     for (struct slice line; slice_split(&text, '\n', &line);) {

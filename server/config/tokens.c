@@ -4,27 +4,18 @@
 #include "handlers/request.h"
 #include "server/config/text_file.h"
 
-#define NO_BREAK_SPACE "\xC2\xA0"
-
-/* How many bytes at the start of `text` part two words; 0 if none. */
-static size_t gap_size(struct slice text, const char *separators)
-{
-    if (slice_starts_with(text, NO_BREAK_SPACE))
-        return strlen(NO_BREAK_SPACE);
-    return text.size > 0 && strchr(separators, text.data[0]) != NULL;
-}
-
 /* Empty at the end of the line or at a comment. */
 static struct slice next_word(struct slice *line, const char *separators)
 {
-    while (gap_size(*line, separators) > 0)
-        *line = slice_part(*line, gap_size(*line, separators), line->size);
-    size_t size = 0;
-    while (size < line->size && gap_size(slice_part(*line, size, line->size), separators) == 0)
-        size++;
-    struct slice word = slice_part(*line, 0, slice_starts_with(*line, "#") ? 0 : size);
-    *line = slice_part(*line, size, line->size);
-    return word;
+    size_t start = 0;
+    while (start < line->size && strchr(separators, line->data[start]) != NULL)
+        start++;
+    size_t end = start;
+    while (end < line->size && strchr(separators, line->data[end]) == NULL)
+        end++;
+    struct slice word = slice_part(*line, start, end);
+    *line = slice_part(*line, end, line->size);
+    return slice_starts_with(word, "#") ? slice_over(NULL, 0) : word;
 }
 
 static unsigned scope_named(struct slice word)
@@ -76,7 +67,7 @@ enum status tokens_read(struct service_settings *service, struct arena *arena, s
 {
     const char *path = service->token_file;
     struct slice text;
-    if (text_file_read(path, arena, &text, err) != STATUS_OK)
+    if (text_file_read(path, SPACES_PLAIN, arena, &text, err) != STATUS_OK)
         return error_wrap(err, "token_file");
     struct vector tokens = {0};
     struct map seen = {0};

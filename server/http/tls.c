@@ -60,9 +60,10 @@ static enum status load(const struct service_settings *service, struct arena *sc
 {
     struct slice certificate;
     struct slice key;
-    if (text_file_read(service->certificate_file, scratch, &certificate, err) != STATUS_OK)
+    if (text_file_read(service->certificate_file, SPACES_PLAIN, scratch, &certificate, err) !=
+        STATUS_OK)
         return error_wrap(err, "tls.certificate");
-    if (text_file_read(service->key_file, scratch, &key, err) != STATUS_OK)
+    if (text_file_read(service->key_file, SPACES_PLAIN, scratch, &key, err) != STATUS_OK)
         return error_wrap(err, "tls.key");
     uint64_t fingerprint = slice_fingerprint(certificate) - slice_fingerprint(key);
     if (current != NULL && current->fingerprint == fingerprint)

@@ -4,6 +4,7 @@
 #include "core/limits.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -70,13 +71,15 @@ static void *work(void *argument)
         pthread_mutex_lock(&lock);
         team->running--;
     }
-    team->threads--;
+    bool is_last = --team->threads == 0 && !is_stopping;
     pthread_t previous = last_ended;
     bool has_previous = has_last_ended;
     last_ended = pthread_self();
     has_last_ended = true;
     pthread_cond_signal(&thread_ended);
     pthread_mutex_unlock(&lock);
+    if (is_last) /* gives the memory of past work back to the system */
+        malloc_trim(0);
     if (has_previous)
         pthread_join(previous, NULL);
     return NULL;

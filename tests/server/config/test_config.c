@@ -127,14 +127,16 @@ END_TEST
 START_TEST(values_may_be_typed_loosely)
 {
     assert_ok(load("roots: S3A://bucket/prefix/\n"
-                   "no_auth: Yes\n"
+                   "no_auth:\xC2\xA0Yes\n"
                    "log: {format: JSON}\n"
                    "limits: {cache_memory: 1.5 gb, body_bytes: 64Mi, request_memory: 1048576}\n"
-                   "s3:\n"
+                   "s3: {retries: 7.0}\n"
+                   "cors:\n"
                    "tables:\n"
                    "  t: {warn_after: 30 min, event_time.unit: US, upstreams: 'a, b'}\n"));
     ck_assert_str_eq(joined(loaded->roots), "s3://bucket/prefix");
     ck_assert(loaded->service.no_auth);
+    ck_assert_uint_eq(loaded->s3.retries, 7);
     ck_assert_int_eq(loaded->service.log_format, LOG_JSON);
     ck_assert_uint_eq(loaded->limits.cache_memory, 1536 * MIB);
     ck_assert_uint_eq(loaded->limits.body_bytes, 64 * MIB);
@@ -227,6 +229,8 @@ static const char *const FAULTS[][2] = {
     {"\nstate: \"a\\0\"", "line 2: a text holds a NUL"},
     {"\n\nstate: \x01", "line 3: control characters"},
     {"limits: &a {<<: *a}", "no anchor"},
+    {"```yaml\nstate: a\n```", "remove the ``` lines"},
+    {"// note\n{\n\"state\": \"a\"}", "comment with #"},
     {"just words", "the file takes entries"},
 };
 
