@@ -1,0 +1,110 @@
+"""Filters, orders and pages of partitions, against a plain model."""
+
+import itertools
+import json
+import random
+from datetime import UTC, datetime
+from typing import Any
+
+from tests.support.service import ServerTest
+from tests.support.timeline import START, Timeline, await_table, moment
+
+PATH = "/v1/tables/t/partitions"
+NOW = (datetime.now(UTC) - START).total_seconds() // 60
+
+
+class Partitions(ServerTest):
+    def test_every_filter_order_and_page_agrees_with_sorting_all_rows(self) -> None:
+        draw, table = random.Random(5), Timeline(self.scratch / "lake/t")
+        table.clock = NOW - 200
+        config = {"tables": {"t": {"warn_after": "330m", "error_after": "930m"}}}
+        server = self.serve(table.path.parent, config=config)
+        for _ in range(8):
+            shops = draw.sample(range(4600), 1200)
+            # Mostly stale, and never within ten minutes of a threshold.
+            ages = draw.choices(
+                [None, 300, 360, 600, 1000, 1001, 5000], [1, 1, 1, 1, 30, 30, 30], k=1200
+            )
+            last = table.commit(
+                {f"s={shop}": age and NOW - age for shop, age in zip(shops, ages, strict=True)}
+            )
+            await_table(server, "t", last_commit=last)
+        await_table(
+            server, "t", last_commit=table.commit({}, dropped=[f"s={n}" for n in range(100, 300)])
+        )
+
+        lines = server.call("GET", PATH, {"format": "ndjson"}).body.splitlines()
+        everything = [json.loads(line) for line in lines]
+        self.assertEqual(len(everything), server.get("/v1/tables/t")["partition_count"])
+        self.assertEqual({row["verdict"] for row in everything}, {"pass", "warn", "error"})
+        filters: list[tuple[dict[str, str], Any]] = [
+            ({}, lambda row: True),
+            ({"prefix": "s=3"}, lambda row: row["partition"].startswith("s=3")),
+            ({"prefix": "s="}, lambda row: True),
+            ({"verdict": "Warn"}, lambda row: row["verdict"] == "warn"),
+            ({"verdict": "pass, error"}, lambda row: row["verdict"] != "warn"),
+            (
+                {"older_than": "8h", "verdict": "warn"},
+                lambda row: 480 < row["age_seconds"] / 60 < 930,
+            ),
+        ]
+        keys = {
+            "partition": lambda row: "",
+            "-age_seconds": lambda row: row["max_event_time"] or row["last_change_time"],
+            "max_event_time": lambda row: row["max_event_time"] or "",
+            "last_change_time": lambda row: row["last_change_time"],
+        }
+        for (query, passes), (sort, key), reverse in itertools.product(
+            filters, keys.items(), (False, True)
+        ):
+            word = f"-{sort}".removeprefix("--") if reverse else sort
+            want = sorted(
+                ((key(row), row["partition"]) for row in everything if passes(row)), reverse=reverse
+            )
+            with self.subTest(query=query, sort=word):
+                got = server.rows(
+                    PATH, "partitions", {**query, "sort": word, "limit": len(want) // 3 + 1}
+                )
+                self.assertEqual([row["partition"] for row in got], [path for _, path in want])
+
+    def test_as_of_takes_a_commit_or_a_time_and_refuses_the_unknown(self) -> None:
+        table = Timeline(self.scratch / "lake/t")
+        first = table.commit({"a": 1, "b": 2})
+        between = moment(table.clock + 0.1)
+        table.commit({"a": 9}, dropped=["b"])
+        server = self.serve(table.path.parent)
+        for as_of in first, f"commit:{first}", between, f"time:{between}":
+            rows = server.rows(
+                PATH, "partitions", {"as_of": as_of, "limit": 1, "sort": "age_seconds"}
+            )
+            self.assertEqual([row["max_event_time"] for row in rows], [moment(2), moment(1)])
+        self.assertEqual(server.get(PATH, {"as_of": "2020-01-01"})["partitions"], [])
+        for as_of in "20200101000000000", "yesterday", "tag:none":
+            answer = server.call("GET", PATH, {"as_of": as_of})
+            self.assertEqual(answer.problem(), (400, "bad-parameter"))
+            self.assertIn("as_of", answer.json()["detail"])
+
+    def test_a_cursor_of_another_order_is_refused(self) -> None:
+        Timeline(self.scratch / "lake/t").commit({"a": 1, "b": 2})
+        server = self.serve(self.scratch / "lake")
+        cursor = server.get(PATH, {"limit": 1})["next"]
+        answer = server.call("GET", PATH, {"cursor": cursor, "sort": "age_seconds"})
+        self.assertEqual(answer.problem(), (400, "bad-parameter"))
+
+    def test_periods_are_given_on_request(self) -> None:
+        Timeline(self.scratch / "lake/t").commit({"dt=2026-01-05": 1, "dt=unknown": 2})
+        rows = self.serve(self.scratch / "lake").get(PATH, {"periods": True})["partitions"]
+        self.assertEqual([row["period_end"] for row in rows], [moment(24 * 60), None])
+
+    def test_pages_of_files_commits_and_tables_make_up_the_whole(self) -> None:
+        server = self.serve_lake("hudi_demo")
+        for path, key in (
+            ("/raw.orders/files", "files"),
+            ("/raw.orders/commits", "commits"),
+            ("", "tables"),
+        ):
+            whole, paged = (server.rows(f"/v1/tables{path}", key, {"limit": n}) for n in (1000, 3))
+            self.assertGreater(len(whole), 3)
+            for row in whole + paged:
+                row.pop("age_seconds", None), row.pop("checked_at", None)
+            self.assertEqual(paged, whole)

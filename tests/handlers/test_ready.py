@@ -1,0 +1,170 @@
+"""/v1/ready: never early, and a refusal where waiting would be in vain."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tests.support.service import Server, ServerTest
+from tests.support.timeline import Timeline, await_table, hour, moment
+
+DERIVED = {"clean": {"upstreams": ["raw"]}, "mart": {"upstreams": ["clean"]}}
+
+
+class Ready(ServerTest):
+    def table(self, name: str) -> Timeline:
+        return Timeline(self.scratch / "lake" / name)
+
+    def start(self, tables: dict[str, Any] | None = None) -> Server:
+        return self.serve(
+            self.scratch / "lake", config={"poll_interval": "200ms", "tables": tables or {}}
+        )
+
+    def assert_ready(self, server: Server, **query: Any) -> None:
+        self.assertIs(server.get("/v1/ready", query)["ready"], True)
+
+    def assert_waits(self, server: Server, words: str, **query: Any) -> Any:
+        answer = server.call("GET", "/v1/ready", query)
+        self.assertEqual(answer.problem(), (404, "not-ready"), answer.body)
+        self.assertIn(words, answer.json()["reason"])
+        return answer.json()
+
+    def assert_refused(self, server: Server, status: int, words: str, **query: Any) -> None:
+        answer = server.call("GET", "/v1/ready", query)
+        self.assertEqual(answer.status, status, answer.body)
+        self.assertIn(words, answer.json()["detail"])
+
+    def test_not_while_an_upstream_is_missing_or_in_error(self) -> None:
+        raw, clean = self.table("raw"), self.table("clean")
+        raw.commit({hour(1): 70})
+        clean.commit({hour(1): None}, extra=raw.checkpoint(), at=2000)
+        self.table("half").commit({hour(1): None}, extra=raw.checkpoint(), at=2000)
+        server = self.start({**DERIVED, "half": {"upstreams": ["raw", "gone"]}})
+        self.assert_ready(server, table="clean", until=moment(70))
+        no = self.assert_waits(server, "upstream gone is missing", table="half", until=moment(70))
+        self.assertEqual(no["held_back_by"], "gone")
+
+        broken = raw.completed_file(raw.begin())
+        (self.scratch / "draft").write_text("{broken")
+        os.utime(self.scratch / "draft", (0, 0))
+        (self.scratch / "draft").rename(broken)
+        await_table(server, "raw", status="error")
+        self.assert_waits(server, "upstream raw is in error", table="clean", until=moment(70))
+        self.assert_waits(
+            server, "table raw is in error", table="raw", partition=hour(1), idle="1s"
+        )
+
+    def test_not_by_event_times_ahead_of_their_commit(self) -> None:
+        raw = self.table("raw")
+        raw.commit({hour(1): 300}, at=100)
+        self.table("clean").commit({hour(1): None}, extra=raw.checkpoint(), at=2000)
+        server = self.start(DERIVED)
+        for table in "raw", "clean":
+            self.assertEqual(server.get(f"/v1/tables/{table}")["watermark"], moment(300))
+            self.assert_ready(server, table=table, until=moment(100))
+            self.assert_waits(server, "ahead of their own commit", table=table, partition=hour(1))
+            self.assert_waits(
+                server, "ahead of its own commit", table=table, partition=hour(1), until=moment(200)
+            )
+
+    def test_not_while_batch_reads_do_not_show_the_rows(self) -> None:
+        root = self.lake("paimon_first_row")
+        server = self.serve(root)
+        (table,) = server.get("/v1/tables")["tables"]
+        commits = server.get(f"/v1/tables/{table['name']}/commits")["commits"]
+        server.stop()
+        answers = {}
+        for commit in commits[:-1]:
+            server = self.serve(root)
+            answer = server.call(
+                "GET", "/v1/ready", {"table": table["name"], "partition": "", "idle": "0"}
+            )
+            answers[commit["action"]] = (
+                answer.status,
+                "only after a compaction" in answer.json()["reason"],
+            )
+            server.stop()
+            next(root.rglob(f"snapshot-{commit['id']}")).unlink()
+        self.assertEqual(answers, {"APPEND": (404, True), "COMPACT": (200, False)})
+
+    def test_not_while_the_partitions_own_series_lags(self) -> None:
+        table = self.table("t")
+        table.commit({f"region=eu/{hour(3)}": 200, f"region=us/{hour(1)}": 70})
+        server, partition = self.start(), f"region=us/{hour(1)}"
+        self.assert_waits(server, "with region=us", table="t", partition=partition)
+        self.assert_ready(server, table="t", partition=partition, scope="table")
+        self.assert_ready(server, table="t", partition=f"region=eu/{hour(1)}")
+        table.commit({f"region=us/{hour(2)}": 120})
+        self.assert_ready(server, table="t", partition=partition, wait="60s")
+
+    def test_not_by_a_backfill_of_a_table_without_checkpoints(self) -> None:
+        self.table("raw").commit({hour(n): 60 * n + 30 for n in range(6)})
+        clean = self.table("clean")
+        clean.commit({hour(1): None}, at=2000)
+        self.table("mart").commit({hour(4): None}, extra=clean.checkpoint(), at=3000)
+        server = self.start(DERIVED)
+        self.assert_ready(server, table="clean", partition=hour(1))
+        self.assert_waits(server, "without checkpoints", table="clean", partition=hour(3))
+        self.assert_waits(server, "clean inherits without", table="mart", partition=hour(3))
+        clean.commit({hour(4): None})
+        self.assert_ready(server, table="clean", partition=hour(3), wait="60s")
+
+    def test_a_no_names_the_table_that_holds_it_back(self) -> None:
+        raw, clean, mart = (self.table(name) for name in ("raw", "clean", "mart"))
+        raw.commit({hour(1): 70})
+        clean.commit({hour(1): None}, extra=raw.checkpoint(), at=2000)
+        mart.commit({hour(1): None}, extra=clean.checkpoint(), at=3000)
+        raw.commit({hour(2): 130})
+        server = self.start(DERIVED)
+        for until, laggard in (120, "clean"), (180, "raw"):
+            no = self.assert_waits(server, f"upstream {laggard}", table="mart", until=moment(until))
+            self.assertEqual((no["held_back_by"], no["needed"]), (laggard, moment(until)))
+
+    def test_a_wait_ends_with_the_commit_or_the_marker(self) -> None:
+        table = self.table("t")
+        table.commit({hour(1): 70})
+        server = self.start()
+        with ThreadPoolExecutor() as pool:
+            waits = [
+                pool.submit(self.assert_ready, server, table="t", partition=hour(n), wait="60s")
+                for n in (1, 5)
+            ]
+            self.assert_waits(server, "must reach", table="t", partition=hour(1), wait="100ms")
+            table.commit({hour(2): 120})
+            waits[0].result()
+            self.assertFalse(waits[1].done())
+            (table.path / hour(5)).mkdir(parents=True)
+            (table.path / hour(5) / "_SUCCESS").touch()
+            waits[1].result()
+
+    def test_what_can_never_turn_ready_is_refused(self) -> None:
+        self.table("t").commit({hour(1): 70})
+        self.table("timeless").commit({hour(1): None})
+        self.table("swapped").commit({"dt=05-01-2026": 70})
+        server = self.start()
+        self.assert_refused(
+            server, 400, 'did you mean "timeless"', table="timless", until=moment(1)
+        )
+        self.assert_refused(
+            server, 400, "not spelt as", table="t", partition="dt=2026-01-05/hour=09"
+        )
+        self.assert_refused(
+            server, 400, "not spelt as", table="t", partition="dt=2026-01-05", idle="1m"
+        )
+        self.assert_refused(
+            server, 400, "ask with", table="t", partition=hour(1), until=moment(1), idle="1m"
+        )
+        self.assert_refused(server, 400, "not a path below", table="t", partition="../..")
+        self.assert_refused(server, 422, "event_time.field", table="timeless", until=moment(1))
+        self.assert_refused(server, 422, "event_time.field", table="timeless", partition=hour(1))
+        self.assert_refused(
+            server, 422, "partition_time", table="swapped", partition="dt=05-01-2026"
+        )
+
+    def test_a_table_without_event_times_is_waited_for_if_it_has_markers(self) -> None:
+        table = self.table("t")
+        table.commit({"batch=a": None, "batch=b": None})
+        (table.path / "batch=a").mkdir()
+        (table.path / "batch=a/_SUCCESS").touch()
+        server = self.start()
+        self.assert_ready(server, table="t", partition="batch=a")
+        self.assert_waits(server, "no _SUCCESS marker yet", table="t", partition="batch=b")
