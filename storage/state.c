@@ -15,7 +15,7 @@
  * file of the old version to tests/fixtures/state/. */
 static const char *const MIGRATIONS[] = {
     "CREATE TABLE edges (upstream TEXT NOT NULL, downstream TEXT NOT NULL,"
-    "  PRIMARY KEY (downstream, upstream)) WITHOUT ROWID;"
+    "  PRIMARY KEY (upstream, downstream)) WITHOUT ROWID;"
     "CREATE TABLE consumers (table_name TEXT NOT NULL, branch TEXT NOT NULL, id TEXT NOT NULL,"
     "  awaits_full_scan INTEGER NOT NULL, next_position INTEGER NOT NULL, last_commit TEXT,"
     "  PRIMARY KEY (table_name, branch, id)) WITHOUT ROWID;"

@@ -45,13 +45,15 @@ enum status walk_name(const char *root, const char *location, struct arena *aren
     return STATUS_OK;
 }
 
-static const char *child_path(const char *directory, const char *name, struct arena *arena, struct error *err)
+static const char *child_path(const char *directory, const char *name, struct arena *arena,
+                              struct error *err)
 {
     return arena_format(arena, err, "%s/%s", strcmp(directory, "/") == 0 ? "" : directory, name);
 }
 
 /* A link is followed only to a place that no other way reaches, so that loops end. */
-static enum status is_new_place(struct descent *descent, const char *path, bool *out, struct error *err)
+static enum status is_new_place(struct descent *descent, const char *path, bool *out,
+                                struct error *err)
 {
     char real[LIMIT_PATH_BYTES];
     *out = realpath(path, real) != NULL;
@@ -59,16 +61,21 @@ static enum status is_new_place(struct descent *descent, const char *path, bool 
     for (size_t i = 0; i < entered.count && *out; i++)
         *out = below(entered.items[i], real) == NULL && below(real, entered.items[i]) == NULL;
     struct arena *arena = &descent->walk->arena;
-    return *out ? vector_push_text(&descent->entered, arena_text(arena, slice_of(real), err), arena, err) : STATUS_OK;
+    return *out ? vector_push_text(&descent->entered, arena_text(arena, slice_of(real), err), arena,
+                                   err)
+                : STATUS_OK;
 }
 
-static enum status recognise(struct walk *walk, const char *directory, const struct fs_listing *listing,
-                             struct arena *scratch, const struct table_format **out, struct error *err)
+static enum status recognise(struct walk *walk, const char *directory,
+                             const struct fs_listing *listing, struct arena *scratch,
+                             const struct table_format **out, struct error *err)
 {
-    for (const struct fs_entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+    for (const struct fs_entry *entry = listing->entries; entry < listing->entries + listing->count;
+         entry++) {
         for (const struct table_format *const *format = TABLE_FORMATS; *format != NULL; format++) {
             bool is_table = false;
-            if (!entry->is_directory || strcmp(entry->name, (*format)->marker) != 0)
+            if (!entry->is_directory || (*format)->marker == NULL ||
+                strcmp(entry->name, (*format)->marker) != 0)
                 continue;
             TRY((*format)->is_table(directory, scratch, &is_table, err));
             if (is_table) {
@@ -76,7 +83,9 @@ static enum status recognise(struct walk *walk, const char *directory, const str
                 return STATUS_OK;
             }
             /* It may be about to become one. */
-            TRY(vector_push_text(&walk->directories, child_path(directory, entry->name, &walk->arena, err), &walk->arena, err));
+            TRY(vector_push_text(&walk->directories,
+                                 child_path(directory, entry->name, &walk->arena, err),
+                                 &walk->arena, err));
         }
     }
     return STATUS_OK;

@@ -270,11 +270,13 @@ void publish_views(const struct table_view *const *views, size_t count)
 
 void publish_withdraw(const char *name, const char *branch)
 {
+    const struct table_view *old = catalog_find(name, branch); /* the name may be its own */
     pthread_mutex_lock(&catalog_lock);
     replace(name, branch, NULL);
     pthread_mutex_unlock(&catalog_lock);
     if (change_listener != NULL)
         change_listener(name);
+    catalog_release(old);
 }
 
 void publish_withdraw_all(void)
