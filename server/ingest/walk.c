@@ -77,8 +77,9 @@ static enum status recognise(struct walk *walk, const char *directory,
             if (!entry->is_directory || (*format)->marker == NULL ||
                 strcmp(entry->name, (*format)->marker) != 0)
                 continue;
-            TRY((*format)->is_table(directory, scratch, &is_table, err));
-            if (is_table) {
+            /* One that cannot be told is taken for a table, so that its fault shows as its status.
+             */
+            if ((*format)->is_table(directory, scratch, &is_table, err) != STATUS_OK || is_table) {
                 *out = *format;
                 return STATUS_OK;
             }

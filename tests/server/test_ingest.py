@@ -84,7 +84,8 @@ class Following(IngestTest):
         shutil.rmtree(self.root / "t")
         eventually(lambda: names(server) == ["shop.deep.users"])
 
-    def test_a_missing_root_is_logged_and_served_once_it_is_there(self) -> None:
+    def test_an_empty_root_is_logged_and_served_once_it_has_tables(self) -> None:
+        (self.scratch / "later").mkdir()
         server = self.serve(self.scratch / "later", config=NO_POLLS)
         self.assertIn("has no tables yet", server.log())
         Timeline(self.scratch / "later/t").commit({"a": 1})
@@ -159,7 +160,9 @@ class OddLakes(IngestTest):
         (self.root / "up").symlink_to("..")
         (self.root / "pipe/.hoodie").mkdir(parents=True)
         os.mkfifo(self.root / "pipe/.hoodie/hoodie.properties")
-        self.assertEqual(names(self.start()), ["out.far", "t"])
+        server = self.start()
+        self.assertEqual(names(server), ["out.far", "pipe", "t"])
+        self.assertIn("not a regular file", server.get("/v1/tables/pipe")["error"])
 
     def test_names_may_hold_spaces_percent_signs_and_any_script(self) -> None:
         name, partition = "50% of 東京", "p=a b/q=%2F'ż\""
