@@ -296,7 +296,8 @@ enum status paimon_section_open(const struct paimon_split *split,
     } else {
         reader->filter.decoded = source->decoded_plain;
         reader->filter.min_sequence = split->min_sequence;
-        reader->filter.drops_retractions = section->kinds != PAIMON_AS_STORED;
+        reader->filter.drops_retractions =
+            section->kinds != PAIMON_AS_STORED && source->reading.kind_column != FIELD_ABSENT;
     }
     *out = reader;
     return STATUS_OK;
