@@ -79,7 +79,9 @@ static enum status plan_changes(const struct planner *planner, int64_t position,
 {
     const struct table *table = planner->table;
     struct stream_window window = {.count = COMMITS_AT_ONCE};
-    while (window.count >= COMMITS_AT_ONCE && !is_full(planner)) {
+    /* A short window may end at a lost commit, which only the next one would report. */
+    while (window.count >= (planner->plan->splits.count > 0 ? COMMITS_AT_ONCE : 1) &&
+           !is_full(planner)) {
         TRY(table->format->stream(table, position, COMMITS_AT_ONCE, planner->arena, &window, err));
         if (position <= window.lost_position)
             return error_set(err, STATUS_EXPIRED,
