@@ -39,13 +39,17 @@ class Document:
         if "anyOf" in schema:
             return min((self.faults(one, value, place) for one in schema["anyOf"]), key=len)
         names = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
-        if not any(type(value) in TYPES[n] for n in names) or value not in schema.get("enum", [value]):
+        if not any(type(value) in TYPES[n] for n in names) or value not in schema.get(
+            "enum", [value]
+        ):
             return [f"{place} is {value!r}"]
         if isinstance(value, list):
             return [fault for item in value for fault in self.faults(schema["items"], item, place)]
         if "properties" not in schema:
             return []
-        found = [f"{place} lacks {name}" for name in schema.get("required", []) if name not in value]
+        found = [
+            f"{place} lacks {name}" for name in schema.get("required", []) if name not in value
+        ]
         for name, member in value.items():
             if name in schema["properties"]:
                 found += self.faults(schema["properties"][name], member, f"{place}.{name}")
