@@ -64,7 +64,7 @@ TABLE = "/v1/tables/{table}"
 CONSUMER = TABLE + "/consumers/{id}"
 OFFSET = {"snapshotId": 8, "index": 0, "scanSnapshot": True}
 HASH = {"format": "paimon", "buckets": 2, "fields": [{"name": "i", "type": "INT"}], "keys": [[1]]}
-EVENT = {"eventType": "COMPLETE", "inputs": [{"namespace": "file", "name": "/elsewhere"}]}
+EVENT = {"job": {"name": "j"}, "inputs": [{"namespace": "file", "name": "/elsewhere"}]}
 
 # Method, path, query, body and status.
 REQUESTS: list[tuple[str, str, str, Any, int]] = [

@@ -12,7 +12,7 @@ from tests.support.service import ServerTest, eventually
 from tests.support.wire import WithheldCommit
 
 TABLE = "/v1/tables/shop.inventory"
-KEYS = {"format": "hudi", "buckets": 8, "fields": [{"name": "i", "type": "INT"}], "keys": [[1]]}
+KEYS = {"format": "paimon", "buckets": 8, "fields": [{"name": "i", "type": "INT"}], "keys": [[1]]}
 
 
 class Routing(ServerTest):
