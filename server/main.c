@@ -8,7 +8,7 @@ static const char USAGE[] =
     "\n"
     "Usage:\n"
     "  tidemark serve [ROOT ...]   serve the tables under these directories or s3:// prefixes\n"
-    "  tidemark demo               serve a bundled lake whose commits are replayed\n"
+    "  tidemark demo [--pace 3s]   serve a bundled lake whose commits are replayed\n"
     "  tidemark check [ROOT ...]   read every table once; exit 1 on any fault\n"
     "  tidemark wait URL --table T ...   wait until a table is ready; exit 1 at the timeout\n"
     "  tidemark health [URL]       ask the local server whether it lives; exit 1 if not\n"

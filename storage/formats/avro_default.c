@@ -102,19 +102,15 @@ static enum status convert_map(const struct avro_schema *schema, const json_t *j
     return STATUS_OK;
 }
 
-/* The first branch that takes the value. */
+/* A union's default is of its first branch. */
 static enum status convert_union(const struct avro_schema *schema, const json_t *json,
                                  struct arena *arena, struct value *out, struct error *err)
 {
     struct value *item = NULL;
+    TRY(fits(schema->count > 0));
     TRY(new_items(1, 1, arena, &item, out, err));
-    for (size_t i = 0; i < schema->count; i++) {
-        enum status status = convert(schema->children[i], json, arena, item, err);
-        out->size = (uint32_t)i;
-        if (status != STATUS_CORRUPT)
-            return status;
-    }
-    return STATUS_CORRUPT;
+    *out = value_of_items(item, 0);
+    return convert(schema->children[0], json, arena, item, err);
 }
 
 static enum status convert(const struct avro_schema *schema, const json_t *json,

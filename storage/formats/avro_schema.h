@@ -29,6 +29,7 @@ enum avro_form {
 
 struct avro_schema {
     enum avro_form form;
+    bool nullable;
     const struct type *type;
     const struct avro_schema **children;
     size_t count;                /* of children, symbols, or the bytes of a fixed */
@@ -36,8 +37,7 @@ struct avro_schema {
     int64_t per_second;          /* of a time or timestamp */
     int64_t null_branch;         /* of an optional */
     const char *name;            /* without its namespace */
-    bool nullable;
-    size_t depth; /* these two with named types written out wherever they are used */
+    size_t depth;                /* these two with named types written out wherever they are used */
     size_t nodes;
 };
 

@@ -154,7 +154,7 @@ struct deltas deltas_over(struct cursor in)
 {
     if (cursor_left(&in) == 0) /* a page of nulls may hold no stream at all */
         return (struct deltas){.in = in};
-    struct deltas deltas = {0};
+    struct deltas deltas = {.packed = cursor_bytes(&in, 0)};
     uint64_t per_block = cursor_varint(&in);
     deltas.miniblocks = cursor_varint(&in);
     deltas.left = cursor_varint(&in);

@@ -27,11 +27,11 @@ enum parquet_logical {
 struct parquet_annotation {
     int32_t logical;
     int32_t bits;
-    bool is_unsigned;
     int32_t unit; /* 1, 2 or 3 for milli-, micro- or nanoseconds */
-    bool is_local;
     int32_t precision;
     int32_t scale;
+    bool is_unsigned;
+    bool is_local;
 };
 
 struct parquet_element {

@@ -77,31 +77,37 @@ static enum status decode_offset_index(struct chunk_place place, struct cursor *
 static enum status decode_column_index(struct chunk_place place, struct cursor *in,
                                        struct arena *arena, const void **thing, struct error *err)
 {
-    struct thrift_later lists[3] = {0}; /* whether a page is all null, its minimum, its maximum */
+    enum { ALL_NULL = 1, MIN = 2, MAX = 3, NULL_COUNT = 5 };
+    struct thrift_later lists[NULL_COUNT + 1] = {0};
     for (struct thrift field = thrift_fields(thrift_root(in)); thrift_next(&field);) {
-        if (field.id >= 1 && field.id <= 3)
-            lists[field.id - 1] = thrift_defer(field);
+        if (field.id >= ALL_NULL && field.id <= NULL_COUNT)
+            lists[field.id] = thrift_defer(field);
         else
             thrift_skip(field);
     }
-    struct thrift all_null, min, max;
-    size_t count = thrift_resume(&lists[0], &all_null);
-    if (thrift_resume(&lists[1], &min) != count || thrift_resume(&lists[2], &max) != count)
+    struct thrift all_null, min, max, null_count;
+    size_t count = thrift_resume(&lists[ALL_NULL], &all_null);
+    if (thrift_resume(&lists[MIN], &min) != count || thrift_resume(&lists[MAX], &max) != count)
         return damaged(err);
+    bool counts_nulls = thrift_resume(&lists[NULL_COUNT], &null_count) == count;
     struct column_index *index = arena_alloc(arena, sizeof *index, err);
     struct parquet_bounds *pages =
         index == NULL ? NULL : arena_array(arena, count, sizeof *pages, err);
     if (pages == NULL)
         return error_status(err);
     for (size_t i = 0; i < count; i++) {
-        pages[i].all_null = thrift_bool(all_null);
-        TRY(parquet_interpret_bounds(chunk_leaf(place), thrift_bytes(min), thrift_bytes(max), arena,
-                                     &pages[i], err));
+        /* Writers have also flagged pages of which they kept no statistics, and counted no nulls.
+         */
+        bool is_flagged = thrift_bool(all_null);
+        pages[i].all_null = counts_nulls && thrift_int64(null_count) > 0 && is_flagged;
+        struct slice least = thrift_bytes(min), most = thrift_bytes(max);
+        if (!is_flagged)
+            TRY(parquet_interpret_bounds(chunk_leaf(place), least, most, arena, &pages[i], err));
     }
     *index = (struct column_index){.pages = pages, .count = count};
     *thing = index;
-    return lists[0].in.failed || lists[1].in.failed || lists[2].in.failed ? damaged(err)
-                                                                          : STATUS_OK;
+    return lists[ALL_NULL].in.failed || lists[MIN].in.failed || lists[MAX].in.failed ? damaged(err)
+                                                                                     : STATUS_OK;
 }
 
 static enum status build(void *context, struct arena *arena, const void **thing, struct error *err)

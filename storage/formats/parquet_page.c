@@ -35,8 +35,6 @@ static void decode_v2(struct thrift value, struct page_header *out)
     for (struct thrift field = thrift_fields(value); thrift_next(&field);) {
         if (field.id == 1)
             out->entries = thrift_size32(field);
-        else if (field.id == 3)
-            out->rows = thrift_size32(field);
         else if (field.id == 4)
             out->encoding = thrift_size32(field);
         else if (field.id == 5)

@@ -18,8 +18,7 @@ struct page_header {
     uint32_t encoding;
     uint32_t repetition_encoding; /* these two in version 1 */
     uint32_t definition_encoding;
-    uint32_t rows; /* the rest in version 2 */
-    uint32_t repetition_size;
+    uint32_t repetition_size; /* the rest in version 2 */
     uint32_t definition_size;
     bool is_stored_plain;
 };

@@ -184,7 +184,8 @@ static bool holds_data(const struct page_header *header)
     return (header->kind == PAGE_DATA || header->kind == PAGE_DATA_V2) && header->entries > 0;
 }
 
-/* Passes over pages by their headers, where those tell their rows. */
+/* Passes over pages by their headers, but for those with lists: only their levels tell their rows,
+ * since writers have got the count in a version 2 header wrong. */
 static enum status walk_to(struct pager *pager, int64_t row, struct error *err)
 {
     const struct page_header *header = &pager->page.header;
@@ -194,8 +195,8 @@ static enum status walk_to(struct pager *pager, int64_t row, struct error *err)
         TRY(step(pager, err));
         if (!holds_data(header))
             continue;
-        pager->end_row += repeats ? header->rows : header->entries;
-        if (pager->end_row > row || (repeats && header->kind == PAGE_DATA))
+        pager->end_row += header->entries;
+        if (pager->end_row > row || repeats)
             TRY(open_page(pager, offset, err));
     }
     return STATUS_OK;

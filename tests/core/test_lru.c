@@ -44,10 +44,10 @@ static void use_each(const char *letters, bool as_minor)
 static const char *kept_letters(void)
 {
     struct buffer kept = {0};
-    for (uint8_t letter = 'a'; letter <= 'z'; letter++) {
+    for (const char *letter = "abcdefghijklmnopqrstuvwxyz"; *letter != '\0'; letter++) {
         struct lru_item *item = NULL;
-        if (lru_find(slice_over(&letter, 1), &item) != NULL)
-            buffer_add_byte(&kept, letter);
+        if (lru_find(slice_over(letter, 1), &item) != NULL)
+            buffer_add(&kept, slice_over(letter, 1));
         lru_release(item);
     }
     return take_text(&kept);

@@ -72,7 +72,7 @@ static const struct {
 } DEFAULTS[] = {
     {"['null','int']", "null", "null"},
     {"['int','null']", "7", "7"},
-    {"['int','string']", "'a'", "\"a\""},
+    {"['string','int']", "'a'", "\"a\""},
     {"'boolean'", "true", "true"},
     {"'double'", "'-Infinity'", "\"-Infinity\""},
     {"'bytes'", "'\\u00ff\\u0000'", "\"/wA=\""},
