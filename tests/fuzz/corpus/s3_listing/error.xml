@@ -1,0 +1,2 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<Error><Code>NoSuchBucket</Code><Message>The specified bucket does not exist</Message><BucketName>none</BucketName><Resource>/none</Resource><RequestId>18F46E5D74281368</RequestId><HostId>f9013b15facf0fc978d9d07686f9cc8df9a8cdc9c633d8e0fc127dbf09096fd7</HostId></Error>
