@@ -4,13 +4,13 @@ set -euo pipefail
 program=$1
 root=$2
 
-mkdir -p "$root"/{etc,lake,usr/bin,var/lib/tidemark,var/lib/dpkg/status.d}
+mkdir -p "$root"/{etc,lake,usr/bin,usr/share,var/lib/tidemark,var/lib/dpkg/status.d}
 mkdir -m 1777 "$root/tmp"
 install --strip "$program" "$root/usr/bin/tidemark"
 
 mapfile -t libraries < <(ldd "$program" | grep -o '/[^ ]*')
 cp --parents --dereference "${libraries[@]}" /etc/ssl/certs/ca-certificates.crt "$root"
-cp --parents --archive /usr/share/zoneinfo "$root"
+cp --archive /usr/share/{common-licenses,zoneinfo} "$root/usr/share"
 rm -rf "$root"/usr/share/zoneinfo/{localtime,posix,right}
 
 echo 'tidemark:x:65532:65532::/var/lib/tidemark:/sbin/nologin' >"$root/etc/passwd"
@@ -24,4 +24,3 @@ for package in ca-certificates tzdata \
     dpkg-query --status "$package" >"$root/var/lib/dpkg/status.d/$package"
     install -D -m 644 "/usr/share/doc/$package/copyright" "$root/usr/share/doc/$package/copyright"
 done
-cp --parents --archive /usr/share/common-licenses "$root"
