@@ -586,6 +586,40 @@ paths:
             application/json: {schema: {type: object}}
         default: *problem
 
+  /:
+    get:
+      operationId: getDashboard
+      tags: [service]
+      summary: The dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content:
+            text/html: {schema: {type: string}}
+        "304": &unchanged {description: "`If-None-Match` names its `ETag`."}
+        default: *problem
+
+  /dashboard/{file}:
+    get:
+      operationId: getDashboardFile
+      tags: [service]
+      summary: A file of the dashboard
+      description: The names of these files may change with any release.
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string, examples: [icon.svg]}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/html: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            text/javascript: {schema: {type: string}}
+            image/svg+xml: {schema: {type: string}}
+        "304": *unchanged
+        default: *problem
+
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: A token from the token file.}
