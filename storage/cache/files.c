@@ -62,7 +62,8 @@ static void drop_emptied(struct sql *sql, int64_t table_id, struct map *thinned,
 {
     size_t kept = 0;
     struct share *items = shares->items;
-    for (struct map_entry *entry = thinned->entries; entry < thinned->entries + thinned->count; entry++) {
+    for (struct map_entry *entry = thinned->entries; entry < thinned->entries + thinned->count;
+         entry++) {
         bool has_files = sql_number(
             sql, "SELECT 1 FROM files WHERE table_id = ? AND partition = ? AND removed = " NEVER,
             SQL_WITH(sql_int(table_id), sql_chars(entry->key)), 0);
@@ -74,11 +75,29 @@ static void drop_emptied(struct sql *sql, int64_t table_id, struct map *thinned,
     }
     shares->count = kept;
     for (size_t i = 0; i < thinned->count; i++) {
-        struct share *drop = thinned->entries[i].value == NULL
-                                 ? NULL
-                                 : sql_need(sql, vector_push(shares, sizeof *drop, arena, sql_error(sql)));
+        struct share *drop =
+            thinned->entries[i].value == NULL
+                ? NULL
+                : sql_need(sql, vector_push(shares, sizeof *drop, arena, sql_error(sql)));
         if (drop != NULL)
             *drop = share_of((const char *)thinned->entries[i].key.data, SHARE_DROP);
+    }
+}
+
+/* After commits that expired unseen, a partition has changed if its files have. */
+static void note_unseen_changes(struct sql *sql, int64_t table_id, int64_t number,
+                                struct vector *shares)
+{
+    struct share *items = shares->items;
+    for (size_t i = 0; i < shares->count; i++) {
+        if (items[i].kind == SHARE_CARRIED &&
+            sql_number(sql,
+                       "SELECT 1 FROM files WHERE table_id = ?1 AND partition = ?2 AND (added = ?3 "
+                       "OR removed = ?3) "
+                       "GROUP BY name HAVING count(*) = 1",
+                       SQL_WITH(sql_int(table_id), sql_text(items[i].partition), sql_int(number)),
+                       0))
+            items[i].kind = SHARE_WRITE;
     }
 }
 
@@ -93,6 +112,8 @@ void files_apply(struct sql *sql, int64_t table_id, const struct commit *commit,
         file.removed = COMMIT_NEVER;
         insert(sql, table_id, &file);
     }
+    if (thinned.count > 0 && commit->replaces_files)
+        note_unseen_changes(sql, table_id, commit->number, shares);
     if (thinned.count > 0)
         drop_emptied(sql, table_id, &thinned, shares, arena);
 }
@@ -109,7 +130,9 @@ void files_undo(struct sql *sql, int64_t table_id, int64_t number)
 
 void files_prune(struct sql *sql, int64_t table_id, int64_t oldest_readable)
 {
-    sql_run(sql, "DELETE FROM files INDEXED BY files_removed WHERE table_id = ? AND removed <= ? AND removed < " NEVER,
+    sql_run(sql,
+            "DELETE FROM files INDEXED BY files_removed WHERE table_id = ? AND removed <= ? AND "
+            "removed < " NEVER,
             SQL_WITH(sql_int(table_id), sql_int(oldest_readable)));
 }
 
@@ -139,11 +162,15 @@ enum status cache_visit_files(const struct table_view *view, const struct file_q
     TRY(database_borrow(false, &sql, err));
     sqlite3_stmt *rows = sql_query(
         sql,
-        "SELECT * FROM files NOT INDEXED WHERE table_id = ?1 AND (partition, grp, rank) > (?2, ?3, ?4) AND "
+        "SELECT * FROM files NOT INDEXED WHERE table_id = ?1 AND (partition, grp, rank) > (?2, ?3, "
+        "?4) AND "
         "partition <= ?5 AND added <= ?6 AND +removed > ?6 ORDER BY partition, grp, rank, name",
         SQL_WITH(sql_int(view->id),
-                 sql_text(resumes ? query->after_partition : partition != NULL ? partition : ""),
-                 sql_text(resumes ? query->after_group : ""), sql_int(resumes ? INT64_MAX : INT64_MIN),
+                 sql_text(resumes             ? query->after_partition
+                          : partition != NULL ? partition
+                                              : ""),
+                 sql_text(resumes ? query->after_group : ""),
+                 sql_int(resumes ? INT64_MAX : INT64_MIN),
                  sql_text(partition != NULL ? partition : BEYOND_ALL_PATHS), sql_int(number)));
     while (sql_next(sql, rows)) {
         struct data_file file = take_file((struct sql_row){sql, rows, 1});
