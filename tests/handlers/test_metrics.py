@@ -5,7 +5,7 @@ import subprocess
 from datetime import datetime
 
 from tests.support.service import ServerTest
-from tests.support.wire import await_metric, metric
+from tests.support.wire import await_metric, damage, metric
 
 LABEL = '{table="shop.inventory"}'
 
@@ -37,7 +37,7 @@ class Metrics(ServerTest):
 
     def test_a_damaged_table_is_down(self) -> None:
         lake = self.lake("paimon_demo")
-        (lake / "shop.db/inventory/schema/schema-0").write_text("{]")
+        damage(lake / "shop.db/inventory/schema/schema-0")
         server = self.serve(lake)
         self.assertEqual(metric(server, f"table_up{LABEL}"), 0)
         self.assertIsNone(metric(server, f"table_partitions{LABEL}"))

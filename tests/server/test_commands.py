@@ -4,7 +4,7 @@ import socket
 import subprocess
 
 from tests.support.service import PROGRAM, ServerTest, cases_of
-from tests.support.wire import WithheldCommit, await_metric, run_program
+from tests.support.wire import WithheldCommit, await_metric, damage, run_program
 
 
 class Usage(ServerTest):
@@ -44,7 +44,7 @@ class Check(ServerTest):
 
     def test_a_damaged_table_is_a_fault_among_sound_ones(self) -> None:
         lake = self.lake("paimon_readiness")
-        (lake / "logs.db/marked/schema/schema-0").write_text("{]")
+        damage(lake / "logs.db/marked/schema/schema-0")
         result = run_program("check", lake)
         self.assertEqual(result.returncode, 1)
         self.assertRegex(result.stdout, r"ok +logs.clicks.*\nok .*\nerror +logs.marked: .*schema-0")

@@ -40,6 +40,12 @@ def run_program(
     )
 
 
+def damage(file: Path) -> None:
+    """Dated long ago, so that it is not taken for a file still being written."""
+    file.write_text("{]")
+    os.utime(file, (1e9, 1e9))
+
+
 class WithheldCommit:
     """Hides the last commit of the lake paimon_demo, to land it later."""
 
