@@ -76,7 +76,7 @@ static void start_server(void)
 /* Blanks the value of each member that follows the clock. */
 static void blank_the_clock(char *body)
 {
-    static const char *const MARKS[] = {"\"age_seconds\":", "\"checked_at\":"};
+    static const char *const MARKS[] = {"\"age_seconds\":", "\"lag_seconds\":", "\"checked_at\":"};
     for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
         for (char *at = body; (at = strstr(at, MARKS[i])) != NULL; at++) {
             const char *end = at + strcspn(at, ",}");
