@@ -169,6 +169,23 @@ START_TEST(a_sorted_column_is_searched_without_a_key_index)
 }
 END_TEST
 
+START_TEST(a_page_flagged_all_null_without_nulls_is_still_searched)
+{
+    struct parquet *parquet = open_file("keys.indexed.parquet");
+    uint64_t index = chunk_at((struct chunk_place){parquet, 0, SORTED})->column_index.offset;
+    parquet_close(parquet);
+    struct slice bytes = format_file_bytes("keys.indexed.parquet");
+    ((uint8_t *)bytes.data)[index + 2] =
+        1; /* the first flag, after its field's and list's headers */
+    struct file *file = NULL;
+    assert_ok(file_over_bytes(bytes, "flagged.parquet", &file, &test_err));
+    assert_ok(parquet_open(file, &test_arena, &parquet, &test_err));
+    struct value value = value_of_integer(4);
+    ck_assert_str_eq(find(parquet, SORTED, &value, 1), "2 ");
+    parquet_close(parquet);
+}
+END_TEST
+
 static const char *bounds_of(const char *name, size_t group, const char *column)
 {
     struct parquet *parquet = open_file(name);
@@ -218,6 +235,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, values_may_repeat_and_come_in_any_order, 0, 2);
     tcase_add_test(tests, a_second_search_reads_at_most_a_page_in_each_row_group);
     tcase_add_test(tests, a_sorted_column_is_searched_without_a_key_index);
+    tcase_add_test(tests, a_page_flagged_all_null_without_nulls_is_still_searched);
     tcase_add_test(tests, bounds_are_values_of_the_column_or_unknown);
     tcase_add_test(tests, encryption_is_refused_by_name);
 }
