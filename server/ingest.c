@@ -120,7 +120,7 @@ static bool work_on_table(void)
     roster_finish(&task, outcome, has_refreshed ? 0 : thread_cpu_us() - before_us);
     if (outcome == OUTCOME_GONE) /* another may take its place or its name */
         ask_search(reach);
-    if (outcome != OUTCOME_DONE || (task.need == NEED_LOAD && !roster_has_task()))
+    if (outcome != OUTCOME_DONE || (!catalog_progress().is_done && roster_count().unfinished == 0))
         wake_timekeeper();
     return true;
 }
