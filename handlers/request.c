@@ -23,6 +23,8 @@ void reply_reset(struct reply *reply)
 enum status reply_add_header(struct reply *reply, const char *name, const char *value,
                              struct error *err)
 {
+    if (reply->has_begun)
+        return STATUS_OK;
     if (strpbrk(value, "\r\n") != NULL)
         return error_set(err, STATUS_INTERNAL, "the header %s would hold a line break", name);
     buffer_add(&reply->headers, slice_over(name, strlen(name) + 1));

@@ -61,6 +61,7 @@ struct reply {
 
     /* Between the functions below and the server. */
     struct buffer headers; /* names and values in turn, each with a NUL */
+    bool has_begun;        /* a part has been flushed, and the headers are the server's */
     bool has_length;
     uint64_t length;
     bool wants_worker;
@@ -76,7 +77,7 @@ void reply_reset(struct reply *reply);
 
 const char *request_header(const struct request *request, const char *name); /* or NULL */
 
-/* Copies both. */
+/* Copies both. Does nothing after the first flush. */
 MUST_CHECK enum status reply_add_header(struct reply *reply, const char *name, const char *value,
                                         struct error *err);
 

@@ -19,7 +19,7 @@ static const char *find_header(const struct request *request, const char *name)
 {
     /* Once a stream has begun, the connection and its headers may go at any moment. */
     const struct exchange *exchange = ((const struct run *)request)->exchange;
-    return exchange->stream.has_begun ? NULL : exchange_header(exchange, name);
+    return exchange->reply.has_begun ? NULL : exchange_header(exchange, name);
 }
 
 static enum status call_handler(struct exchange *exchange, struct request *request,
@@ -116,7 +116,7 @@ static void run_job(struct job *job, bool is_refused)
         refuse_work(exchange);
     } else {
         run_handler(exchange, true);
-        if (exchange->stream.has_begun)
+        if (exchange->reply.has_begun)
             stream_end(exchange, exchange->failure.status);
         else
             hold_or_resume(exchange);

@@ -23,14 +23,13 @@ enum stage {
 };
 
 struct stream {
-    pthread_mutex_t lock; /* of the next five */
+    pthread_mutex_t lock; /* of all but the last two */
     pthread_cond_t has_room;
     struct buffer handed; /* by the worker, and not yet taken */
     bool is_suspended;    /* for want of bytes */
     bool has_ended;
     bool has_failed;
-    bool has_begun;        /* the worker's own */
-    struct buffer sending; /* the pool's own */
+    struct buffer sending; /* these two are the pool's own */
     size_t sent;
 };
 

@@ -134,7 +134,7 @@ static const char *shown_failure(const struct exchange *exchange, bool is_comple
 {
     if (!is_complete)
         return "the reply was not completed";
-    if (exchange->stream.has_begun || exchange->code_sent < MHD_HTTP_INTERNAL_SERVER_ERROR)
+    if (exchange->reply.has_begun || exchange->code_sent < MHD_HTTP_INTERNAL_SERVER_ERROR)
         return NULL;
     return exchange->failure.status == STATUS_OK ? NULL : exchange->failure.message;
 }

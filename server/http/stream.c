@@ -26,7 +26,7 @@ static void resume_if_suspended(struct exchange *exchange)
 static void begin_stream(struct exchange *exchange)
 {
     struct stream *stream = &exchange->stream;
-    stream->has_begun = true;
+    exchange->reply.has_begun = true;
     stream->is_suspended = true;
     stream->handed.budget = stream->sending.budget = &exchange->budget;
     exchange->stage = STAGE_STREAMING;
@@ -41,7 +41,7 @@ enum status stream_flush(struct reply *reply, struct error *err)
         pthread_cond_wait(&stream->has_room, &stream->lock);
     bool is_wanted = !exchange->cancelled;
     if (is_wanted) {
-        if (!stream->has_begun)
+        if (!exchange->reply.has_begun)
             begin_stream(exchange);
         swap_buffers(&stream->handed, &reply->body);
         resume_if_suspended(exchange);

@@ -98,6 +98,16 @@ class Streams(OpenRequests):
         self.assertRaises(http.client.IncompleteRead, response.read)
         self.assertRegex(server.log(), "is broken off: .*small.bin")
 
+    def test_rows_in_chunks_are_those_of_the_pages(self) -> None:
+        server = self.serve_large_blob()
+        os.truncate(self.media, 1_000_000)
+        table = "/v1/tables/identical/records"
+        rows = f"{table}?format=ndjson&blobs=inline&blob_lookahead=1"
+        response = self.begin(server, rows).getresponse()
+        self.assertEqual(response.headers["Transfer-Encoding"], "chunked")
+        streamed = [json.loads(line) for line in response.read().splitlines()]
+        self.assertEqual(streamed, server.rows(table, "records", {"blobs": "inline"}))
+
     def test_overload_sheds_scans_alone(self) -> None:
         server = self.serve_large_blob("--limits-scans", "1", "--limits-queued-scans", "0")
         running = self.begin(server, BLOB).getresponse()
