@@ -328,7 +328,14 @@ enum status hudi_config_load(const struct table *table, struct arena *arena,
     out->has_completion_times = number_of(&properties, "hoodie.timeline.layout.version", &layout)
                                     ? layout >= 2
                                     : out->version >= 8;
+    out->is_from_release_1 =
+        out->version >= 8 || text_of(&properties, "hoodie.table.initial.version", NULL) != NULL;
+    if (!number_of(&properties, "hoodie.bucket.index.num.buckets", &out->bucket_count) ||
+        out->bucket_count < 1 || out->bucket_count > INT32_MAX)
+        out->bucket_count = 0;
     read_switches(&properties, out);
+    TRY(read_fields(text_of(&properties, "hoodie.bucket.index.hash.field", ""), arena,
+                    &out->bucket_fields, err));
     TRY(read_fields(text_of(&properties, "hoodie.table.recordkey.fields", ""), arena,
                     &out->key_fields, err));
     TRY(read_fields(text_of(&properties, "hoodie.table.partition.fields", ""), arena,

@@ -45,7 +45,10 @@ struct hudi_config {
     bool has_hive_paths;
     bool has_encoded_paths;
     bool drops_partition_columns;
-    bool logs_whole_changes;   /* change files hold the rows before and after */
+    bool logs_whole_changes; /* change files hold the rows before and after */
+    bool is_from_release_1;  /* whatever its version, Hudi 1.x made it */
+    int64_t bucket_count;    /* few writers store these two; else 0 and none */
+    struct strings bucket_fields;
     const char *create_schema; /* or NULL */
     struct hudi_merge_rule merge;
     const char *refusal; /* why rows cannot be read, or NULL */

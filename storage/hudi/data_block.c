@@ -10,10 +10,10 @@ struct block_reader {
     struct hudi_block_rows base;
     struct file *file;
     const struct hudi_block *block;
-    const hudi_place *wanted; /* or NULL for all */
-    size_t left;              /* records still to be read */
-    hudi_place next;
-    hudi_place *places;
+    const hudi_record_place *wanted; /* or NULL for all */
+    size_t left;                     /* records still to be read */
+    hudi_record_place next;
+    hudi_record_place *places;
 
     struct hudi_holds holds; /* these for Avro */
     const struct avro_schema *schema;
@@ -64,7 +64,7 @@ static enum status read_content(struct block_reader *reader, uint64_t at, size_t
 static enum status read_record(struct block_reader *reader, size_t row, size_t *bytes,
                                struct error *err)
 {
-    hudi_place place = reader->wanted == NULL ? reader->next : *reader->wanted++;
+    hudi_record_place place = reader->wanted == NULL ? reader->next : *reader->wanted++;
     struct cursor in;
     TRY(read_content(reader, place, 4, &in, err));
     uint32_t size = cursor_be32(&in);
@@ -188,11 +188,12 @@ static enum status open_content(struct block_reader *reader, struct arena *arena
 }
 
 enum status hudi_block_read(struct file *file, const struct hudi_block *block,
-                            const hudi_place *places, size_t place_count, struct arena *arena,
-                            struct hudi_block_rows **out, struct error *err)
+                            const hudi_record_place *places, size_t place_count,
+                            struct arena *arena, struct hudi_block_rows **out, struct error *err)
 {
     struct block_reader *reader = arena_alloc(arena, sizeof *reader, err);
-    hudi_place *found = reader == NULL ? NULL : arena_alloc(arena, BATCH_ROWS * sizeof *found, err);
+    hudi_record_place *found =
+        reader == NULL ? NULL : arena_alloc(arena, BATCH_ROWS * sizeof *found, err);
     if (found == NULL)
         return error_status(err);
     *reader = (struct block_reader){

@@ -1,5 +1,9 @@
 #include "storage/hudi/file_groups.h"
 
+#include "core/limits.h"
+
+#include <limits.h>
+
 #define PARTITION_MARKER ".hoodie_partition_metadata"
 #define BUCKET_DIGITS 8
 
@@ -93,6 +97,13 @@ static enum status load_replacements(struct hudi_lister *lister, struct error *e
     }
     lister->has_replacements = true;
     return STATUS_OK;
+}
+
+const struct hudi_instant *hudi_lister_replacement(const struct hudi_lister *lister,
+                                                   struct slice partition, struct slice id)
+{
+    const struct map *groups = map_get(&lister->replacements, partition);
+    return groups == NULL ? NULL : map_get(groups, id);
 }
 
 /* Before version 8 writers name their logs after a compaction as soon as it is planned. */
@@ -243,20 +254,35 @@ static enum status make_group(struct hudi_lister *lister, struct hudi_file *file
     size_t base_count = 0;
     while (base_count < count && !files[base_count].is_log)
         base_count++;
-    const struct map *replaced = map_get(&lister->replacements, files->partition);
-    *group = (struct hudi_group){.partition = arena_text(arena, files->partition, err),
-                                 .bases = files,
-                                 .base_count = base_count,
-                                 .logs = files + base_count,
-                                 .log_count = count - base_count,
-                                 .replaced_by =
-                                     replaced == NULL ? NULL : map_get(replaced, files->group)};
+    *group = (struct hudi_group){
+        .partition = arena_text(arena, files->partition, err),
+        .bases = files,
+        .base_count = base_count,
+        .logs = files + base_count,
+        .log_count = count - base_count,
+        .replaced_by = hudi_lister_replacement(lister, files->partition, files->group)};
     group->id = group->partition == NULL ? NULL : arena_text(arena, files->group, err);
     if (group->id == NULL)
         return error_status(err);
     TRY(drop_retries(lister->lake, files, &group->base_count, err));
     for (size_t i = base_count; i < count; i++)
         TRY(place_log(lister, group, &files[i], err));
+    return STATUS_OK;
+}
+
+enum status hudi_partition_check(const char *partition, struct error *err)
+{
+    struct slice rest =
+        partition == NULL || partition[0] == '\0' ? (struct slice){0} : slice_of(partition);
+    bool is_sound = rest.size < LIMIT_PATH_BYTES / 2;
+    for (struct slice step; slice_split(&rest, '/', &step);)
+        is_sound &= step.size > 0 && step.size <= NAME_MAX && !slice_is(step, ".") &&
+                    !slice_is(step, "..") && !slice_is(step, HUDI_FOLDER);
+    if (!is_sound)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "partition \"%.100s\" is not a path below the table, without a slash at "
+                         "either end; /partitions lists them",
+                         partition);
     return STATUS_OK;
 }
 

@@ -16,6 +16,7 @@ struct hudi_file {
     int64_t version;
     struct slice token;
     int64_t joins; /* a log belongs to the newest base file whose instant is not above this */
+    int64_t promised_bytes; /* what commits say that they wrote to a log; set when it is planned */
 };
 
 /* False for any other name, that of a change file included. Borrows the name. */
@@ -47,10 +48,17 @@ struct hudi_lister {
     struct hudi_archive archive;
 };
 
+/* STATUS_BAD_PARAMETER unless a request's partition is spelt as a listing would spell it. */
+MUST_CHECK enum status hudi_partition_check(const char *partition, struct error *err);
+
 /* Of one partition, which need not exist, or with NULL of the whole table. */
 MUST_CHECK enum status hudi_groups_list(struct hudi_lister *lister, const char *partition,
                                         struct arena *arena, struct hudi_groups *out,
                                         struct error *err);
+
+/* The replace commit that ended a group, or NULL. Call after a listing. */
+const struct hudi_instant *hudi_lister_replacement(const struct hudi_lister *lister,
+                                                   struct slice partition, struct slice id);
 
 /* NULL if there is none. */
 const struct hudi_group *hudi_groups_find(const struct hudi_groups *groups, const char *partition,

@@ -171,6 +171,8 @@ static enum status add_to_baseline(const struct hudi_lake *lake, const struct ve
 static enum status report_baseline(struct history_sink *sink, const struct baseline *baseline,
                                    struct error *err)
 {
+    if (baseline->shares.count == 0)
+        return STATUS_OK;
     struct commit commit = {.stamp = "",
                             .action = "",
                             .number = baseline->oldest_commit - 1,
@@ -184,7 +186,7 @@ static enum status report_baseline(struct history_sink *sink, const struct basel
                             .byte_count = COUNT_UNKNOWN,
                             .shares = baseline->shares.items,
                             .share_count = baseline->shares.count};
-    return commit.share_count == 0 ? STATUS_OK : sink->add(sink, &commit, err);
+    return sink->add(sink, &commit, err);
 }
 
 /* `baseline` may be NULL. */

@@ -1,7 +1,12 @@
 #include "storage/hudi/hudi.h"
 
+#include "storage/hudi/bucket_hash.h"
 #include "storage/hudi/config.h"
+#include "storage/hudi/placement.h"
 #include "storage/hudi/refresh.h"
+#include "storage/hudi/scan.h"
+#include "storage/hudi/stream.h"
+#include "storage/hudi/versions.h"
 
 const struct table_format HUDI_FORMAT = {
     .name = "hudi",
@@ -9,4 +14,10 @@ const struct table_format HUDI_FORMAT = {
     .is_table = hudi_config_exists,
     .watched = hudi_watched,
     .refresh = hudi_refresh,
+    .scan = hudi_scan,
+    .versions = hudi_versions,
+    .hash = hudi_hash,
+    .place = hudi_place,
+    .stream = hudi_stream,
+    .position_of = hudi_stream_position,
 };

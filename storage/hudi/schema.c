@@ -67,7 +67,7 @@ enum source { FROM_WRITES, FROM_SERVICES, FROM_CREATION, FROM_FILES, SOURCE_COUN
 
 static enum status search_commits(struct hudi_lake *lake, const struct hudi_snapshot *snapshot,
                                   enum source source, const struct type **out,
-                                  const char **id_schema, struct error *err)
+                                  const struct hudi_facts **found, struct error *err)
 {
     for (size_t i = lake->timeline.completed_count; i-- > 0 && *out == NULL;) {
         const struct hudi_instant *instant = lake->timeline.completed[i];
@@ -81,7 +81,7 @@ static enum status search_commits(struct hudi_lake *lake, const struct hudi_snap
                  parse_type(lake, facts->schema, out, err) != STATUS_OK)
             return error_wrap(err, "the schema in %s", instant->file);
         if (*out != NULL)
-            *id_schema = facts->id_schema;
+            *found = facts;
     }
     return STATUS_OK;
 }
@@ -183,17 +183,19 @@ enum status hudi_schema_load(struct hudi_lake *lake, const struct hudi_snapshot 
                              struct hudi_schema *out, struct error *err)
 {
     const struct type *stored = NULL;
-    const char *id_schema = NULL;
+    const struct hudi_facts *found = NULL;
     for (enum source source = FROM_WRITES; source < SOURCE_COUNT && stored == NULL; source++)
-        TRY(source == FROM_CREATION
-                ? read_created_type(lake, &stored, err)
-                : search_commits(lake, snapshot, source, &stored, &id_schema, err));
+        TRY(source == FROM_CREATION ? read_created_type(lake, &stored, err)
+                                    : search_commits(lake, snapshot, source, &stored, &found, err));
     *out = (struct hudi_schema){.is_known = stored != NULL};
     TRY(make_row(lake, stored, &out->row, err));
-    if (id_schema == NULL)
+    if (found != NULL && found->schema != NULL)
+        out->fingerprint = slice_fingerprint(slice_of(found->schema));
+    if (found == NULL || found->id_schema == NULL)
         return STATUS_OK;
+    out->fingerprint ^= slice_fingerprint(slice_of(found->id_schema));
     const struct hudi_id_versions *current = NULL;
-    TRY(hold_ids(lake, slice_of(id_schema), "a commit's latest_schema", &current, err));
+    TRY(hold_ids(lake, slice_of(found->id_schema), "a commit's latest_schema", &current, err));
     TRY(hudi_ids_assign(current, COMMIT_NEVER, out->row, lake->arena, &out->row, err));
     return load_history(lake, &out->history, err);
 }

@@ -14,6 +14,7 @@ struct hudi_schema {
     const struct type *row;                 /* the five meta columns, and then the table's */
     bool is_known;                          /* false for a table that has not said yet */
     const struct hudi_id_versions *history; /* NULL unless columns are matched by id */
+    uint64_t fingerprint; /* of the commit's schemas, with their ids and defaults */
 };
 
 /* The result lasts until the lake is closed. */

@@ -1,0 +1,24 @@
+/* Where the record keys of a log block are, by their hashes. Worth building for
+ * what is looked up again and again. A hit may be another key's. */
+#ifndef STORAGE_HUDI_KEY_INDEX_H
+#define STORAGE_HUDI_KEY_INDEX_H
+
+#include "core/buffer.h"
+#include "core/map.h"
+
+#define HUDI_INDEXED_KEYS                                                                          \
+    1024 /* for more than so many keys at once, reading everything is faster */
+
+struct hudi_key_index; /* immutable */
+
+/* Gathers the entries in a buffer. */
+void hudi_key_index_add(struct buffer *entries, struct slice key, uint32_t place);
+MUST_CHECK enum status hudi_key_index_build(const struct buffer *entries, struct arena *arena,
+                                            const struct hudi_key_index **out, struct error *err);
+
+/* Fills a vector of uint32_t: the places that may hold one of the keys, ascending. */
+MUST_CHECK enum status hudi_key_index_find(const struct hudi_key_index *index,
+                                           const struct map *keys, struct arena *arena,
+                                           struct vector *places, struct error *err);
+
+#endif

@@ -1,0 +1,28 @@
+/* The records and deletes of log blocks, as versions of their keys. */
+#ifndef STORAGE_HUDI_LOG_ENTRIES_H
+#define STORAGE_HUDI_LOG_ENTRIES_H
+
+#include "storage/hudi/merge.h"
+#include "storage/hudi/slice_blocks.h"
+
+struct hudi_log_entry {
+    const struct hudi_slice_block *block;
+    struct slice key;
+    struct hudi_version version;
+    struct arena *scratch; /* lasts as long as the entry does: for one call */
+};
+
+struct hudi_log_walk {
+    const struct hudi_reading *reading;
+    const struct hudi_slice *slice;
+    const struct map *record_keys; /* only these; NULL for all */
+    enum status (*visit)(void *context, const struct hudi_log_entry *entry, struct error *err);
+    void *context;
+};
+
+/* Shows the entries of one block, in order. Keeps nothing in the arena. */
+MUST_CHECK enum status hudi_log_entries_visit(const struct hudi_log_walk *walk,
+                                              const struct hudi_slice_block *block,
+                                              struct arena *arena, struct error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* Replays the merge of one slice's versions, to say why each won or lost. */
+#ifndef STORAGE_HUDI_VERSION_TRIAL_H
+#define STORAGE_HUDI_VERSION_TRIAL_H
+
+#include "storage/hudi/merge.h"
+
+struct hudi_candidate {
+    struct row_version shown;
+    struct hudi_version version;
+    struct slice key;
+    int64_t instant;
+    size_t sequence; /* in which it was found */
+    bool is_in_base;
+    bool is_live; /* its slice is */
+};
+
+/* Sets `is_live`, `wins` and `reason` of the candidates: a base file's rows, and then log entries
+ * in order. */
+MUST_CHECK enum status hudi_try_versions(const struct hudi_reading *reading,
+                                         struct hudi_candidate *candidates, size_t count,
+                                         struct arena *arena, struct error *err);
+
+#endif
