@@ -20,10 +20,11 @@ static uint64_t bits_one_by_one(struct slice bytes, uint64_t bit, unsigned width
 /* The bits must lie within `bytes`. */
 static inline uint64_t bits_at(struct slice bytes, uint64_t bit, unsigned width)
 {
-    uint64_t word;
-    if (width > 56 || bit / 8 + sizeof word > bytes.size)
+    struct cursor in = cursor_over(bytes);
+    cursor_bytes(&in, bit / 8);
+    uint64_t word = cursor_le64(&in);
+    if (width > 56 || in.failed)
         return bits_one_by_one(bytes, bit, width, false);
-    memcpy(&word, bytes.data + bit / 8, sizeof word);
     return (word >> bit % 8) & (((uint64_t)1 << width) - 1);
 }
 
@@ -154,7 +155,7 @@ struct deltas deltas_over(struct cursor in)
 {
     if (cursor_left(&in) == 0) /* a page of nulls may hold no stream at all */
         return (struct deltas){.in = in};
-    struct deltas deltas = {.packed = cursor_bytes(&in, 0)};
+    struct deltas deltas = {0};
     uint64_t per_block = cursor_varint(&in);
     deltas.miniblocks = cursor_varint(&in);
     deltas.left = cursor_varint(&in);
