@@ -190,7 +190,7 @@ static struct hudi_merge_rule rule_of_payload(const char *name)
         {PAYLOADS "OverwriteNonDefaultsWithLatestAvroPayload",
          {.order = HUDI_BY_COMMIT_TIME, .filling = HUDI_FILL_NULLS}},
         {PAYLOADS "PartialUpdateAvroPayload",
-         {.order = HUDI_BY_EVENT_TIME, .filling = HUDI_FILL_NULLS}},
+         {.order = HUDI_BY_EVENT_TIME, .filling = HUDI_FILL_NULLS, .takes_later_meta = true}},
         {PAYLOADS "AWSDmsAvroPayload",
          {.order = HUDI_BY_COMMIT_TIME, .delete_field = "Op", .delete_marker = "D"}},
         {"org.apache.hudi.payload.AWSDmsAvroPayload",

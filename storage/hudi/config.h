@@ -16,6 +16,7 @@ struct hudi_merge_rule {
     enum hudi_filling filling;
     struct strings ordering_fields;
     bool orders_by_binlog;    /* the one ordering field is `file.position`: two numbers */
+    bool takes_later_meta;    /* even a version that loses stamps the row with its commit */
     const char *unavailable;  /* the text that HUDI_FILL_MARKED replaces */
     const char *delete_field; /* a row deletes its key if this field is the marker; or NULL */
     const char *delete_marker;

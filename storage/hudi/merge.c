@@ -61,11 +61,13 @@ static enum hudi_verdict judge(const struct hudi_reading *reading,
     return HUDI_NOT_LOWER;
 }
 
-static bool needs_filling(const struct hudi_merge_rule *rule, const struct field *field,
-                          struct value value)
+static bool is_filled(const struct hudi_merge_rule *rule, const struct field *field,
+                      struct value value, struct value filling)
 {
+    if (hudi_is_unset(filling))
+        return false;
     if (!value.present)
-        return hudi_is_unset(value) || (rule->filling == HUDI_FILL_NULLS &&
+        return hudi_is_unset(value) || (rule->filling == HUDI_FILL_NULLS && filling.present &&
                                         (field->fallback == NULL || !field->fallback->present));
     return rule->filling == HUDI_FILL_MARKED &&
            (field->type->kind == TYPE_STRING || field->type->kind == TYPE_BINARY) &&
@@ -87,10 +89,11 @@ static enum status fill(const struct hudi_reading *reading, const struct value *
                         struct arena *arena, struct hudi_outcome *out, struct error *err)
 {
     const struct type *type = reading->merged;
+    bool takes_meta = reading->rule.takes_later_meta && !hudi_later_wins(out->verdict);
     for (size_t i = 0; i < type->field_count; i++) {
-        struct value value = out->version.cells[i];
-        if (!needs_filling(&reading->rule, &type->fields[i], value) || hudi_is_unset(loser[i]) ||
-            (!value.present && !hudi_is_unset(value) && !loser[i].present))
+        const struct field *field = &type->fields[i];
+        if (!is_filled(&reading->rule, field, out->version.cells[i], loser[i]) &&
+            !(takes_meta && hudi_is_meta_column(field->name)))
             continue;
         if (!out->is_blend)
             TRY(own_cells(type, &out->version, arena, err));

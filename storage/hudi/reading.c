@@ -127,6 +127,7 @@ static enum status choose_rule(struct hudi_reading *reading, const struct scan_r
     if (request->merge != MERGE_AS_TABLE) {
         rule->order = ORDERS[request->merge];
         rule->filling = HUDI_FILL_NOTHING;
+        rule->takes_later_meta = false;
     }
     reading->has_own_ordering =
         request->ordering.count == 0 || are_same(request->ordering, rule->ordering_fields);
@@ -274,7 +275,8 @@ void hudi_reading_write_identity(struct buffer *out, const struct hudi_reading *
     buffer_add_varint(out, reading->output->field_count);
     buffer_add_varint(out, reading->merged->field_count);
     type_write_sql(out, reading->logged);
-    buffer_format(out, " %d %d %d %s %s ", rule->order, rule->filling, rule->orders_by_binlog,
+    buffer_format(out, " %d %d %d %d %s %s ", rule->order, rule->takes_later_meta, rule->filling,
+                  rule->orders_by_binlog,
                   rule->filling == HUDI_FILL_MARKED ? rule->unavailable : "",
                   rule->delete_field == NULL ? "" : rule->delete_marker);
     for (size_t i = 0; i < rule->ordering_fields.count; i++)
