@@ -47,6 +47,7 @@ struct exchange {
     int socket;
     atomic_int holders; /* the connection, and a worker */
     atomic_bool cancelled;
+    atomic_bool is_abandoned; /* cancelled because the client left */
     enum stage stage;
 
     char id[65];

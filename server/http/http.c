@@ -18,9 +18,12 @@
 #include <unistd.h>
 
 #define MOST_POOL_THREADS 8
-#define CONNECTION_BYTES (32 * KIB) /* a request's line and headers, and a chunk of a stream */
-#define SPARE_CONNECTIONS 256       /* past limits.connections, so that we can say so */
+#define SPARE_CONNECTIONS 256 /* past limits.connections, so that we can say so */
 #define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+
+/* For a request's line and headers, and then a chunk of a stream. The library clears all of it for
+ * every request, so more would cost speed. */
+#define CONNECTION_BYTES (16 * KIB)
 
 static int listener = -1;
 static struct MHD_Daemon *pool;
@@ -84,7 +87,7 @@ static enum MHD_Result advance_exchange(void *unused, struct MHD_Connection *con
     }
     if (exchange->stage == STAGE_RECEIVING && exchange->failure.status != STATUS_OK)
         exchange_refuse(exchange);
-    if (exchange->stage == STAGE_HELD && exchange->cancelled)
+    if (exchange->is_abandoned)
         return MHD_NO;
     if ((exchange->stage == STAGE_RECEIVING || exchange->stage == STAGE_HELD) &&
         !dispatch(exchange))

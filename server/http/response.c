@@ -132,7 +132,7 @@ static const char *shown_target(const struct exchange *exchange, char room[LOGGE
 /* Only what an operator could act on. */
 static const char *shown_failure(const struct exchange *exchange, bool is_complete)
 {
-    if (!is_complete)
+    if (!is_complete && exchange->code_sent != 0)
         return "the reply was not completed";
     if (exchange->reply.has_begun || exchange->code_sent < MHD_HTTP_INTERNAL_SERVER_ERROR)
         return NULL;

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#define MOST_PARAMETERS 256
+#define MOST_PARAMETERS 128
 
 struct captures {
     struct slice table;

@@ -68,8 +68,10 @@ static void cancel_abandoned(void)
         if (poll(sockets, count, 0) <= 0)
             continue;
         for (size_t i = 0; i < count; i++) {
-            if (sockets[i].revents != 0)
-                cancel(exchanges[i]);
+            if (sockets[i].revents == 0)
+                continue;
+            exchanges[i]->is_abandoned = true;
+            cancel(exchanges[i]);
         }
     }
 }

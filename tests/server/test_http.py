@@ -40,7 +40,7 @@ class Routing(ServerTest):
             (f"{TABLE}/records?key.=1", 400, "bad-parameter", "unknown parameter"),
             (f"{TABLE}?branch=trial", 404, "not-found", 'no branch "trial"'),
             ("/healthz?branch=main", 400, "bad-parameter", "none is taken"),
-            ("/v1/ready?" + "table=t&" * 257, 422, "limit", "at most 256"),
+            ("/v1/ready?" + "table=t&" * 129, 422, "limit", "at most 128"),
         ]:
             with self.subTest(target[:60]):
                 answer = server.call("GET", target)
@@ -130,7 +130,7 @@ class Bodies(ServerTest):
 
     def test_headers_have_a_limit(self) -> None:
         with socket.create_connection(("127.0.0.1", self.server.port)) as client:
-            client.sendall(b"GET /healthz HTTP/1.1\r\nCookie: " + b"x" * 33_000 + b"\r\n\r\n")
+            client.sendall(b"GET /healthz HTTP/1.1\r\nCookie: " + b"x" * 17_000 + b"\r\n\r\n")
             self.assertIn(b" 431 ", client.recv(100))
         self.assertEqual(
             self.server.call("GET", "/healthz", headers={"C": "x" * 12_000}).status, 200

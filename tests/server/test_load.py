@@ -46,6 +46,7 @@ class Waiters(OpenRequests):
         self.assertIn("limits.waiters", refused.json()["detail"])
         first.close()
         await_metric(server, "http_waiters", 0)
+        eventually(lambda: f"{NEXT_CHANGE} 499" in server.log(), "its line in the log")
         self.assertEqual(server.get("/v1/changes?wait=10ms")["changes"], [])
 
     def test_shutdown_answers_those_who_wait(self) -> None:
