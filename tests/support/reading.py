@@ -47,3 +47,31 @@ class ReadingTest(ServerTest):
         self.assertEqual(answer.status, status, answer.body[:500])
         self.assertEqual(answer.problem(), (status, word))
         self.assertIn(detail, answer.json()["detail"])
+
+
+class Consumer:
+    """A client whose calls must succeed."""
+
+    def __init__(self, server: Server, table: str, name: str = "reader") -> None:
+        self.server, self.name = server, name
+        self.list_path = f"/v1/tables/{table}/consumers"
+        self.path = f"{self.list_path}/{name}"
+
+    def _call(self, method: str, tail: str, body: Mapping[str, Any]) -> Any:
+        answer = self.server.call(method, self.path + tail, body=body)
+        if answer.status != 200:
+            raise AssertionError(f"{self.path}{tail} {body}: {answer.status} {answer.body!r}")
+        return answer.json()
+
+    def start(self, start: str) -> Any:
+        return self._call("PUT", "", {"start": start})
+
+    def poll(self, **body: Any) -> Any:
+        return self._call("POST", "/poll", body)
+
+    def commit(self, offset: Mapping[str, Any]) -> Any:
+        return self._call("POST", "/commit", {"offset": offset})
+
+    def listed(self) -> Any:
+        rows = self.server.rows(self.list_path, "consumers")
+        return next(row for row in rows if row["id"] == self.name)
