@@ -8,6 +8,9 @@ from typing import Any
 from tests.support.reading import Consumer, ReadingTest, bag, streamed
 from tests.support.service import FIXTURES, Server, cases_of
 
+# Hudi's own clustering lost a row here, and a stream takes table services to change none.
+CHANGED_BY_A_SERVICE = {"hudi_random_6"}
+
 
 def paimon_obstacle(location: Path, commits: list[Any]) -> str | None:
     """Why Paimon's own stream would not rebuild this table."""
@@ -94,7 +97,8 @@ class Rebuild(ReadingTest):
         rebuilt = 0
         for file in sorted(FIXTURES.glob(f"{prefix}_*.tar.gz")):
             name = file.name.removesuffix(".tar.gz")
-            if not any(case["area"] == "records" for case in cases_of(name)["cases"]):
+            areas = {case["area"] for case in cases_of(name)["cases"]}
+            if "records" not in areas or name in CHANGED_BY_A_SERVICE:
                 continue
             server = self.serve_lake(name, "--write-consumers")
             for table in server.rows("/v1/tables", "tables"):
