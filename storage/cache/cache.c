@@ -127,7 +127,7 @@ void cache_fail(const char *name, const char *branch, const struct error *cause)
 
 void cache_confirm(const struct table_view *view)
 {
-    publish_checked(view, clock_system_ms());
+    publish_checked(view, clock_now_ms());
 }
 
 enum status cache_watched(const struct table_view *view, struct arena *arena, struct strings *out,

@@ -83,7 +83,7 @@ MUST_CHECK enum status catalog_list(struct arena *arena, struct table_views *out
                                     struct error *err);
 void catalog_release_all(struct table_views *views);
 
-/* When the lake last confirmed this table, by clock_system_ms; TIME_NONE if it never has. */
+/* When the lake last confirmed this table, by clock_now_ms; TIME_NONE if it never has. */
 int64_t catalog_checked_ms(const struct table_view *view);
 
 struct scan_progress {

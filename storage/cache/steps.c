@@ -151,14 +151,6 @@ static void forget_commits(struct sql *sql, struct draft *draft)
     draft->must_refold = true;
 }
 
-/* The history is no longer what it was from this position on. */
-static void rewrite_from(struct draft *draft, int64_t position)
-{
-    if (draft->record.fed_position >= position && position > INT64_MIN)
-        draft->record.fed_position = position - 1;
-    draft->must_refold = true;
-}
-
 static int64_t stored_number(struct sql *sql, int64_t table_id, int64_t position)
 {
     return sql_number(sql, "SELECT number FROM commits WHERE table_id = ? AND position = ?",
@@ -172,7 +164,7 @@ static void undo_commit(struct sql *sql, struct draft *draft, int64_t position)
     files_undo(sql, table_id, stored_number(sql, table_id, position));
     sql_run(sql, "DELETE FROM commits WHERE table_id = ? AND position = ?",
             SQL_WITH(sql_int(table_id), sql_int(position)));
-    rewrite_from(draft, position);
+    draft->must_refold = true;
 }
 
 static void note_appended(struct draft *draft, const struct commit *commit)
@@ -195,7 +187,9 @@ static void add_commit(struct transaction *transaction, struct draft *draft,
     if (is_in_order)
         note_appended(draft, commit);
     else
-        rewrite_from(draft, commit->position);
+        draft->must_refold = true;
+    if (draft->record.fed_position >= commit->position && commit->position > INT64_MIN)
+        draft->record.fed_position = commit->position - 1;
 
     struct vector shares = {(void *)commit->shares, commit->share_count, commit->share_count};
     if (commit->added_count + commit->removed_count > 0 || commit->replaces_files) {

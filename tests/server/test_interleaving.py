@@ -33,8 +33,9 @@ def plan_history(draw: random.Random, table: Timeline, is_derived: bool) -> list
         arguments = (written, dropped, extra, done)
         steps.append(lambda began=began, rest=arguments: table.finish(table.begin(began), *rest))
         standing.append(instant(began))
-        if turn > 2 and draw.random() < 0.2:
-            undone = standing.pop(draw.choice([-1, -1, -2]))
+        undone = standing[draw.choice([-1, -1, -2]) if turn > 2 else 0]
+        if undone != min(standing) and draw.random() < 0.2:  # the oldest would look archived
+            standing.remove(undone)
             steps.append(lambda undone=undone: table.roll_back(undone))
     return steps
 
@@ -81,7 +82,7 @@ class Interleaving(ServerTest):
                 eventually(lambda: ids(server, name) == want, f"{name} to be read")  # noqa: B023
         cold = self.serve(root, config=CONFIG)
         self.assertTrue(any(row.get("event_time_source") == "inherited" for row in answers(cold)))
-        self.assertEqual(sorted(map(str, answers(server))), sorted(map(str, answers(cold))))
+        self.assertCountEqual(map(str, answers(server)), map(str, answers(cold)))
         server.stop()
         cold.stop()
 
