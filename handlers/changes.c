@@ -29,12 +29,14 @@ static bool is_late(struct feeding *feeding, const struct change *change)
     arena_release(&scratch);
     if (status != STATUS_OK && status != STATUS_BAD_PARAMETER && status != STATUS_AMBIGUOUS)
         feeding->failure = err;
-    return status == STATUS_OK && change->prior_watermark_ms - settings->allowed_lateness_ms >= period.end_ms;
+    return status == STATUS_OK &&
+           change->prior_watermark_ms - settings->allowed_lateness_ms >= period.end_ms;
 }
 
 static bool write_change(void *context, const struct change *change)
 {
-    static const char *const KINDS[] = {[CHANGE_WRITE] = "write", [CHANGE_DROP] = "drop", [CHANGE_UNDO] = "undo"};
+    static const char *const KINDS[] = {
+        [CHANGE_WRITE] = "write", [CHANGE_DROP] = "drop", [CHANGE_UNDO] = "undo"};
     struct feeding *feeding = context;
     struct list *list = &feeding->list;
     char id[17];
@@ -53,7 +55,8 @@ static bool write_change(void *context, const struct change *change)
 }
 
 /* The tables asked for, or all. */
-static enum status find_tables(const struct feeding *feeding, struct table_views *out, struct error *err)
+static enum status find_tables(const struct feeding *feeding, struct table_views *out,
+                               struct error *err)
 {
     struct arena *arena = feeding->request->arena;
     if (feeding->tables.count == 0)
@@ -62,10 +65,12 @@ static enum status find_tables(const struct feeding *feeding, struct table_views
     if (out->items == NULL)
         return error_status(err);
     for (; out->count < feeding->tables.count; out->count++) {
-        enum status status = catalog_require(feeding->tables.items[out->count], arena, &out->items[out->count], err);
+        enum status status =
+            catalog_require(feeding->tables.items[out->count], arena, &out->items[out->count], err);
         /* Never 404, which would leave a sensor waiting for a table that does not exist. */
         if (status != STATUS_OK)
-            return error_set(err, status == STATUS_UNKNOWN_TABLE ? STATUS_BAD_PARAMETER : status, "table: %s", err->message);
+            return error_set(err, status == STATUS_UNKNOWN_TABLE ? STATUS_BAD_PARAMETER : status,
+                             "table: %s", err->message);
     }
     return STATUS_OK;
 }
@@ -78,7 +83,8 @@ static void write_waiting(struct buffer *out, struct table_views views)
     for (size_t i = 0; i < views.count; i++) {
         const struct table_view *view = views.items[i];
         const struct description *description = &view->description;
-        if (!view->is_served || description->pending_id == NULL || description->pending_position > view->summary.last_position)
+        if (!view->is_served || description->pending_id == NULL ||
+            description->pending_position > view->summary.last_position)
             continue;
         buffer_format(out, "%s{\"table\":", separator);
         json_write_text(out, view->table.name);
@@ -90,11 +96,13 @@ static void write_waiting(struct buffer *out, struct table_views views)
     buffer_add(out, slice_over("]", 2));
 }
 
-static enum status write_changes(struct feeding *feeding, struct table_views views, struct feed_cursor *cursor,
-                                 struct error *err)
+static enum status write_changes(struct feeding *feeding, struct table_views views,
+                                 struct feed_cursor *cursor, struct error *err)
 {
-    static const char *const COLUMNS[] = {"id", "table", "partition", "commit", "time", "max_event_time", "late", "kind"};
-    feeding->list = list_begin(feeding->reply, &feeding->options, "changes", (struct strings){COLUMNS, COUNT_OF(COLUMNS)});
+    static const char *const COLUMNS[] = {"id",   "table",          "partition", "commit",
+                                          "time", "max_event_time", "late",      "kind"};
+    feeding->list = list_begin(feeding->reply, &feeding->options, "changes",
+                               (struct strings){COLUMNS, COUNT_OF(COLUMNS)});
     TRY(feed_read(feeding->tables, cursor, write_change, feeding, err));
     if (feeding->failure.status != STATUS_OK) {
         *err = feeding->failure;
@@ -109,12 +117,14 @@ static enum status write_changes(struct feeding *feeding, struct table_views vie
     write_waiting(&more, views);
     enum status status = buffer_check(&more, err);
     if (status == STATUS_OK)
-        status = list_end(&feeding->list, feeding->reply, buffer_slice(next), (const char *)more.data, err);
+        status = list_end(&feeding->list, feeding->reply, buffer_slice(next),
+                          (const char *)more.data, err);
     buffer_release(&more);
     return status;
 }
 
-static enum status list_changes(const struct request *request, struct reply *reply, struct error *err)
+static enum status list_changes(const struct request *request, struct reply *reply,
+                                struct error *err)
 {
     struct feeding feeding = {.request = request, .reply = reply};
     struct feed_cursor cursor = {0};
@@ -123,15 +133,19 @@ static enum status list_changes(const struct request *request, struct reply *rep
     TRY(list_read_feed_options(request, &feeding.options, &from_end, err));
     TRY(parameter_all(request, "table", &feeding.tables, err));
     TRY(wait_deadline(request, parameter_text(request, "wait"), &deadline_ms, err));
-    struct slice place = request->notes->size > 0 ? buffer_slice(request->notes) : feeding.options.cursor;
+    struct slice place =
+        request->notes->size > 0 ? buffer_slice(request->notes) : feeding.options.cursor;
     from_end = from_end && place.data == NULL;
     if (place.data != NULL && !feed_cursor_read(place, &cursor))
         return list_bad_cursor(err);
     if (!catalog_progress().is_done) {
         reply_hold(reply, NULL, deadline_ms, SECOND_MS / 4);
-        return error_set(err, STATUS_BUSY, "the feed opens when the first scan is done; try again when /readyz answers 200");
+        return error_set(
+            err, STATUS_BUSY,
+            "the feed opens when the first scan is done; try again when /readyz answers 200");
     }
-    if (!request->on_worker && (from_end || feed_is_foreign(&cursor) || feeding.options.limit == LIST_UNLIMITED))
+    if (!request->on_worker &&
+        (from_end || feed_is_foreign(&cursor) || feeding.options.limit == LIST_UNLIMITED))
         return reply_on_worker(reply);
 
     struct table_views views = {0};
@@ -142,7 +156,8 @@ static enum status list_changes(const struct request *request, struct reply *rep
         status = write_changes(&feeding, views, &cursor, err);
     catalog_release_all(&views);
     if (status == STATUS_OK && feeding.list.rows == 0)
-        reply_hold(reply, feeding.tables.count == 1 ? feeding.tables.items[0] : NULL, deadline_ms, 0);
+        reply_hold(reply, feeding.tables.count == 1 ? feeding.tables.items[0] : NULL, deadline_ms,
+                   0);
     return status;
 }
 

@@ -29,10 +29,12 @@ static bool write_commit(void *context, const struct commit_row *row)
     return true;
 }
 
-static enum status list_commits(const struct request *request, struct reply *reply, struct error *err)
+static enum status list_commits(const struct request *request, struct reply *reply,
+                                struct error *err)
 {
-    static const char *const COLUMNS[] = {"id", "action", "operation", "time", "changes_data", "partition_count",
-                                          "file_count", "row_count", "byte_count", "watermark"};
+    static const char *const COLUMNS[] = {
+        "id",         "action",    "operation",  "time",     "changes_data", "partition_count",
+        "file_count", "row_count", "byte_count", "watermark"};
     struct page page;
     TRY(page_prepare(&page, request, reply, err));
     struct cursor in = cursor_over(page.options.cursor);
@@ -44,7 +46,8 @@ static enum status list_commits(const struct request *request, struct reply *rep
         return reply_on_worker(reply);
 
     TRY(page_begin(&page, "commits", (struct strings){COLUMNS, COUNT_OF(COLUMNS)}, err));
-    return page_end(&page, cache_visit_commits(request->view, before, write_commit, &page, err), err);
+    return page_end(&page, cache_visit_commits(request->view, before, write_commit, &page, err),
+                    err);
 }
 
 const struct route COMMIT_ROUTES[] = {

@@ -69,7 +69,8 @@ static bool add_file(void *context, const struct data_file *file)
         return (slicer->base_file = keep(slicer, file->name)) != NULL;
     }
     slicer->log_bytes = (int64_t)((uint64_t)slicer->log_bytes + (uint64_t)file->size);
-    return vector_push_text(&slicer->logs, keep(slicer, file->name), &slicer->arena, &slicer->failure) == STATUS_OK;
+    return vector_push_text(&slicer->logs, keep(slicer, file->name), &slicer->arena,
+                            &slicer->failure) == STATUS_OK;
 }
 
 static enum status read_query(const struct page *page, struct file_query *out, struct error *err)
@@ -91,14 +92,17 @@ static enum status read_query(const struct page *page, struct file_query *out, s
     TRY(cache_resolve(request->view, &as_of, &point, err));
     out->as_of_number = point.number;
     if (point.number != COMMIT_NONE && point.number < request->view->description.oldest_readable)
-        return error_set(err, STATUS_EXPIRED, "the files of as_of=%.100s have been cleaned; ask for commit %lld or a later one",
-                         as_of.text, (long long)request->view->description.oldest_readable);
+        return error_set(
+            err, STATUS_EXPIRED,
+            "the files of as_of=%.100s have been cleaned; ask for commit %lld or a later one",
+            as_of.text, (long long)request->view->description.oldest_readable);
     return STATUS_OK;
 }
 
 static enum status list_files(const struct request *request, struct reply *reply, struct error *err)
 {
-    static const char *const COLUMNS[] = {"partition", "bucket", "file_group", "base_file", "log_files", "base_bytes", "log_bytes"};
+    static const char *const COLUMNS[] = {"partition", "bucket",     "file_group", "base_file",
+                                          "log_files", "base_bytes", "log_bytes"};
     struct slicer slicer = {.arena = arena_child(request->arena)};
     struct file_query query;
     TRY(page_prepare(&slicer.page, request, reply, err));
@@ -118,6 +122,7 @@ static enum status list_files(const struct request *request, struct reply *reply
 }
 
 const struct route FILE_ROUTES[] = {
-    {"GET", "/v1/tables/{table}/files", SCOPE_METADATA, LANE_POOL, LIST_PARAMETERS " partition as_of", list_files},
+    {"GET", "/v1/tables/{table}/files", SCOPE_METADATA, LANE_POOL,
+     LIST_PARAMETERS " partition as_of", list_files},
     {0},
 };

@@ -15,7 +15,8 @@ enum status freshness_read_filter(const struct request *request, struct freshnes
     TRY(parameter_list(request, "verdict", &wanted, err));
     for (size_t i = 0; i < wanted.count; i++) {
         int verdict = 0;
-        if (word_choose(slice_of(wanted.items[i]), WORDS, request->arena, &verdict, err) != STATUS_OK)
+        if (word_choose(slice_of(wanted.items[i]), WORDS, request->arena, &verdict, err) !=
+            STATUS_OK)
             return error_wrap(err, "verdict");
         out->verdicts |= 1U << verdict;
     }
@@ -32,9 +33,11 @@ bool freshness_passes(const struct freshness_filter *filter, const struct table_
 }
 
 /* Passing changes only at the thresholds, so it is enough to try one moment between each two. */
-struct span freshness_range(const struct freshness_filter *filter, const struct table_settings *settings)
+struct span freshness_range(const struct freshness_filter *filter,
+                            const struct table_settings *settings)
 {
-    const int64_t ages[] = {settings->warn_after_ms, settings->error_after_ms, filter->older_than_ms};
+    const int64_t ages[] = {settings->warn_after_ms, settings->error_after_ms,
+                            filter->older_than_ms};
     int64_t starts[2 + COUNT_OF(ages)] = {TIME_NONE, TIME_NONE + 1};
     for (size_t i = 0; i < COUNT_OF(ages); i++)
         starts[2 + i] = ages[i] == TIME_NONE ? TIME_NONE : filter->now_ms - ages[i];
@@ -44,7 +47,8 @@ struct span freshness_range(const struct freshness_filter *filter, const struct 
         for (size_t j = 0; j < COUNT_OF(starts); j++)
             last = starts[j] > starts[i] && starts[j] - 1 < last ? starts[j] - 1 : last;
         if (freshness_passes(filter, settings, starts[i]))
-            range = (struct span){starts[i] < range.low ? starts[i] : range.low, time_later(range.high, last)};
+            range = (struct span){starts[i] < range.low ? starts[i] : range.low,
+                                  time_later(range.high, last)};
     }
     return range;
 }

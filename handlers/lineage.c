@@ -14,17 +14,21 @@ struct graph {
     struct map nodes; /* by name; no values */
 };
 
-static enum status write_edge(struct graph *graph, const struct table_view *view, const struct upstream_link *link,
-                              struct error *err)
+static enum status write_edge(struct graph *graph, const struct table_view *view,
+                              const struct upstream_link *link, struct error *err)
 {
-    static const char *const STATES[] = {[LINK_FOLLOWED] = "followed", [LINK_UNREADABLE] = "unreadable", [LINK_CYCLE] = "cycle"};
+    static const char *const STATES[] = {
+        [LINK_FOLLOWED] = "followed", [LINK_UNREADABLE] = "unreadable", [LINK_CYCLE] = "cycle"};
     if (map_put(&graph->nodes, slice_of(link->name), graph->arena, err) == NULL ||
         map_put(&graph->nodes, slice_of(view->table.name), graph->arena, err) == NULL)
         return error_status(err);
-    const struct table_view *upstream = link->state == LINK_FOLLOWED ? catalog_find(link->name, NULL) : NULL;
+    const struct table_view *upstream =
+        link->state == LINK_FOLLOWED ? catalog_find(link->name, NULL) : NULL;
     int64_t ahead_ms = upstream != NULL ? upstream->summary.watermark_ms : TIME_NONE;
     int64_t unread = INT64_MIN;
-    enum status status = upstream != NULL ? cache_count_changes(upstream, link->read_position, &unread, err) : STATUS_OK;
+    enum status status = upstream != NULL
+                             ? cache_count_changes(upstream, link->read_position, &unread, err)
+                             : STATUS_OK;
     catalog_release(upstream);
 
     struct list *list = &graph->edges;
@@ -35,7 +39,9 @@ static enum status write_edge(struct graph *graph, const struct table_view *view
     list_text(list, STATES[link->state]);
     list_text(list, link->read_commit);
     list_moment(list, link->watermark_ms);
-    list_seconds(list, ahead_ms == TIME_NONE || link->watermark_ms == TIME_NONE ? TIME_NONE : time_later(0, ahead_ms - link->watermark_ms));
+    list_seconds(list, ahead_ms == TIME_NONE || link->watermark_ms == TIME_NONE
+                           ? TIME_NONE
+                           : time_later(0, ahead_ms - link->watermark_ms));
     list_integer(list, unread);
     list_bool(list, slowest != NULL && strcmp(slowest, link->name) == 0);
     list_end_row(list);
@@ -51,14 +57,16 @@ static void write_node(struct list *list, const char *name, int64_t now_ms)
     list_text(list, view != NULL ? view->table.format->name : NULL);
     list_text(list, view != NULL ? table_status_word(view->status) : "missing");
     list_moment(list, has_figures ? view->summary.watermark_ms : TIME_NONE);
-    freshness_write(list, has_figures ? view->table.settings : &unset, has_figures ? summary_fresh_ms(&view->summary) : TIME_NONE, now_ms);
+    freshness_write(list, has_figures ? view->table.settings : &unset,
+                    has_figures ? summary_fresh_ms(&view->summary) : TIME_NONE, now_ms);
     list_end_row(list);
     catalog_release(view);
 }
 
 static enum status end_with_nodes(struct graph *graph, struct reply *reply, struct error *err)
 {
-    static const char *const COLUMNS[] = {"name", "format", "status", "watermark", FRESHNESS_COLUMNS};
+    static const char *const COLUMNS[] = {"name", "format", "status", "watermark",
+                                          FRESHNESS_COLUMNS};
     struct buffer more = {.budget = graph->arena->budget};
     struct list nodes = list_object(&more, (struct strings){COLUMNS, COUNT_OF(COLUMNS)});
     int64_t now_ms = clock_now_ms();
@@ -73,15 +81,20 @@ static enum status end_with_nodes(struct graph *graph, struct reply *reply, stru
     return status;
 }
 
-static enum status show_lineage(const struct request *request, struct reply *reply, struct error *err)
+static enum status show_lineage(const struct request *request, struct reply *reply,
+                                struct error *err)
 {
-    static const char *const COLUMNS[] = {"upstream", "downstream", "source", "state", "read_commit",
-                                          "watermark", "lag_seconds", "lag_commits", "slowest"};
+    static const char *const COLUMNS[] = {"upstream",    "downstream",  "source",
+                                          "state",       "read_commit", "watermark",
+                                          "lag_seconds", "lag_commits", "slowest"};
     struct list_options options;
     struct table_views views;
     TRY(list_read_options(request, &options, err));
     TRY(catalog_list(request->arena, &views, err));
-    struct graph graph = {request->arena, list_begin(reply, &options, "edges", (struct strings){COLUMNS, COUNT_OF(COLUMNS)}), {0}};
+    struct graph graph = {
+        request->arena,
+        list_begin(reply, &options, "edges", (struct strings){COLUMNS, COUNT_OF(COLUMNS)}),
+        {0}};
     enum status status = STATUS_OK;
     for (size_t at = 0; at < views.count; at++) {
         for (size_t i = 0; i < views.items[at]->upstream_count && status == STATUS_OK; i++)
@@ -113,7 +126,8 @@ static void write_news(struct buffer *out, const struct lineage_news *news, size
 static enum status post_event(const struct request *request, struct reply *reply, struct error *err)
 {
     if (!catalog_progress().is_done)
-        return error_set(err, STATUS_BUSY, "datasets are matched to tables once the first scan is done; try again");
+        return error_set(err, STATUS_BUSY,
+                         "datasets are matched to tables once the first scan is done; try again");
     json_t *event = NULL;
     struct lineage_news news;
     TRY(body_json(request, NULL, &event, err));
@@ -129,11 +143,14 @@ static enum status post_event(const struct request *request, struct reply *reply
     return STATUS_OK;
 }
 
-static enum status remove_edge(const struct request *request, struct reply *reply, struct error *err)
+static enum status remove_edge(const struct request *request, struct reply *reply,
+                               struct error *err)
 {
-    struct lineage_edge edge = {parameter_text(request, "upstream"), parameter_text(request, "downstream")};
+    struct lineage_edge edge = {parameter_text(request, "upstream"),
+                                parameter_text(request, "downstream")};
     if (edge.upstream == NULL || edge.downstream == NULL)
-        return error_set(err, STATUS_BAD_PARAMETER, "name the edge's two tables with upstream= and downstream=");
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "name the edge's two tables with upstream= and downstream=");
     struct error removal;
     enum status removed = state_remove_edge(edge, &removal);
     TRY(cache_reload_edges(err));

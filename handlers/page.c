@@ -19,7 +19,8 @@ bool page_needs_worker(const struct page *page)
 const char *page_cursor_text(const struct page *page, struct cursor *in)
 {
     struct error ignored;
-    const char *text = arena_text(page->request->arena, cursor_bytes(in, cursor_varint(in)), &ignored);
+    const char *text =
+        arena_text(page->request->arena, cursor_bytes(in, cursor_varint(in)), &ignored);
     if (text == NULL)
         cursor_fail(in);
     return text;
@@ -30,10 +31,12 @@ static bool is_stale(const struct page *page)
     return page->request->view != NULL && page->request->view->status != TABLE_OK;
 }
 
-enum status page_begin(struct page *page, const char *key, struct strings columns, struct error *err)
+enum status page_begin(struct page *page, const char *key, struct strings columns,
+                       struct error *err)
 {
     if (is_stale(page))
-        TRY(reply_add_header(page->reply, "X-Stale-Since", moment_text(catalog_checked_ms(page->request->view)).text, err));
+        TRY(reply_add_header(page->reply, "X-Stale-Since",
+                             moment_text(catalog_checked_ms(page->request->view)).text, err));
     page->list = list_begin(page->reply, &page->options, key, columns);
     return STATUS_OK;
 }
@@ -72,7 +75,8 @@ enum status page_end(struct page *page, enum status status, struct error *err)
     if (status == STATUS_OK)
         status = buffer_check(page->next.failure != STATUS_OK ? &page->next : &more, err);
     if (status == STATUS_OK)
-        status = list_end(&page->list, page->reply, page->has_more ? buffer_slice(&page->next) : slice_over(NULL, 0),
+        status = list_end(&page->list, page->reply,
+                          page->has_more ? buffer_slice(&page->next) : slice_over(NULL, 0),
                           (const char *)more.data, err);
     buffer_release(&more);
     buffer_release(&page->next);

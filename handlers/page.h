@@ -21,7 +21,8 @@ MUST_CHECK enum status page_prepare(struct page *page, const struct request *req
 /* Whether it is a stream that is not on a worker yet. */
 bool page_needs_worker(const struct page *page);
 
-/* A text in the request's cursor, as buffer_add_sized wrote it. Fails the cursor if there is none. */
+/* A text in the request's cursor, as buffer_add_sized wrote it. Fails the cursor if there is none.
+ */
 const char *page_cursor_text(const struct page *page, struct cursor *in);
 
 /* Opens the list. If the request's table is in error, the reply says that its answers are old. */

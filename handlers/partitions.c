@@ -21,7 +21,8 @@ static void write_period(struct listing *listing, const char *path)
     struct arena scratch = arena_child(listing->page.request->arena);
     struct period period;
     struct error err;
-    enum status status = period_of(path, listing->page.request->view->table.settings, &scratch, &period, &err);
+    enum status status =
+        period_of(path, listing->page.request->view->table.settings, &scratch, &period, &err);
     if (status != STATUS_OK && status != STATUS_BAD_PARAMETER && status != STATUS_AMBIGUOUS)
         listing->page.failure = err;
     list_moment(&listing->page.list, status == STATUS_OK ? period.start_ms : TIME_NONE);
@@ -56,12 +57,14 @@ static bool write_partition(void *context, const struct partition_row *row)
     return true;
 }
 
-static enum status read_order(const struct request *request, struct partition_query *query, struct error *err)
+static enum status read_order(const struct request *request, struct partition_query *query,
+                              struct error *err)
 {
     /* In the order of `enum partition_order`, each rising and then falling. Age falls as freshness
      * rises. */
-    static const char *const SORTS[] = {"partition",        "-partition",        "-age_seconds", "age_seconds",
-                                        "max_event_time",   "-max_event_time", "last_change_time", "-last_change_time", NULL};
+    static const char *const SORTS[] = {"partition",        "-partition",        "-age_seconds",
+                                        "age_seconds",      "max_event_time",    "-max_event_time",
+                                        "last_change_time", "-last_change_time", NULL};
     int sort = 0;
     TRY(parameter_choice(request, "sort", SORTS, &sort, err));
     query->order = (enum partition_order)(sort / 2);
@@ -92,7 +95,8 @@ static enum status read_query(struct listing *listing, struct as_of *as_of, stru
     return !is_same_order || in.failed || cursor_left(&in) > 0 ? list_bad_cursor(err) : STATUS_OK;
 }
 
-static enum status list_partitions(const struct request *request, struct reply *reply, struct error *err)
+static enum status list_partitions(const struct request *request, struct reply *reply,
+                                   struct error *err)
 {
     static const char *const COLUMNS[] = {PLAIN_COLUMNS, "period_start", "period_end"};
     struct listing listing;
@@ -106,13 +110,18 @@ static enum status list_partitions(const struct request *request, struct reply *
     TRY(cache_resolve(request->view, &as_of, &point, err));
     listing.query.as_of_position = point.position;
 
-    TRY(page_begin(&listing.page, "partitions", (struct strings){COLUMNS, COUNT_OF(COLUMNS) - (listing.with_periods ? 0 : 2)}, err));
+    TRY(page_begin(&listing.page, "partitions",
+                   (struct strings){COLUMNS, COUNT_OF(COLUMNS) - (listing.with_periods ? 0 : 2)},
+                   err));
     return page_end(&listing.page,
-                    cache_visit_partitions(request->view, &listing.query, request->arena, write_partition, &listing, err), err);
+                    cache_visit_partitions(request->view, &listing.query, request->arena,
+                                           write_partition, &listing, err),
+                    err);
 }
 
 const struct route PARTITION_ROUTES[] = {
     {"GET", "/v1/tables/{table}/partitions", SCOPE_METADATA, LANE_POOL,
-     "partition prefix sort as_of periods " FRESHNESS_PARAMETERS " " LIST_PARAMETERS, list_partitions},
+     "partition prefix sort as_of periods " FRESHNESS_PARAMETERS " " LIST_PARAMETERS,
+     list_partitions},
     {0},
 };

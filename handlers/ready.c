@@ -20,17 +20,20 @@ static enum status read_question(const struct request *request, struct strings *
     TRY(parameter_choice(request, "scope", SCOPES, &scope, err));
     out->whole_table = scope == 1;
     if (tables->count == 0)
-        return error_set(err, STATUS_BAD_PARAMETER, "table is missing; name one or more, as in table=sales.orders");
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "table is missing; name one or more, as in table=sales.orders");
     bool has_until = out->until_ms != TIME_NONE;
     bool has_idle = out->idle_ms != TIME_NONE;
     if ((has_until && has_idle) || (out->partition == NULL && !has_until))
         return error_set(err, STATUS_BAD_PARAMETER,
-                         "ask with until=, with partition=, with partition= and until=, or with partition= and idle=");
+                         "ask with until=, with partition=, with partition= and until=, or with "
+                         "partition= and idle=");
     return STATUS_OK;
 }
 
-static enum status ask_table(const struct request *request, const char *name, const struct ready_question *question,
-                             struct ready_answer *out, struct error *err)
+static enum status ask_table(const struct request *request, const char *name,
+                             const struct ready_question *question, struct ready_answer *out,
+                             struct error *err)
 {
     const struct table_view *view = NULL;
     enum status status = catalog_require(name, request->arena, &view, err);
@@ -38,8 +41,10 @@ static enum status ask_table(const struct request *request, const char *name, co
     if (status == STATUS_UNKNOWN_TABLE)
         return error_set(err, STATUS_BAD_PARAMETER, "table: %s", err->message);
     if (status == STATUS_BUSY) {
-        *out = (struct ready_answer){READY_NO, arena_text(request->arena, slice_of(err->message), err), name, name,
-                                     TIME_NONE, SECOND_MS};
+        *out = (struct ready_answer){
+            READY_NO,  arena_text(request->arena, slice_of(err->message), err),
+            name,      name,
+            TIME_NONE, SECOND_MS};
         return out->reason == NULL ? error_status(err) : STATUS_OK;
     }
     TRY(status);
@@ -59,11 +64,13 @@ static void write_no(struct reply *reply, const char *table, const struct ready_
     buffer_add_text(out, ",\"held_back_by\":");
     json_write_text(out, answer->held_back_by);
     buffer_add_text(out, ",\"needed\":");
-    json_write_text(out, answer->needed_ms == TIME_NONE ? NULL : moment_text(answer->needed_ms).text);
+    json_write_text(out,
+                    answer->needed_ms == TIME_NONE ? NULL : moment_text(answer->needed_ms).text);
     buffer_add_text(out, "}\n");
 }
 
-static enum status write_yes(const struct request *request, struct reply *reply, struct strings reasons, struct error *err)
+static enum status write_yes(const struct request *request, struct reply *reply,
+                             struct strings reasons, struct error *err)
 {
     const char *reason = strings_join(reasons, "; ", request->arena, err);
     if (reason == NULL)
@@ -74,7 +81,8 @@ static enum status write_yes(const struct request *request, struct reply *reply,
     return STATUS_OK;
 }
 
-static enum status answer_ready(const struct request *request, struct reply *reply, struct error *err)
+static enum status answer_ready(const struct request *request, struct reply *reply,
+                                struct error *err)
 {
     struct strings tables = {0};
     struct ready_question question;
@@ -107,6 +115,7 @@ static enum status answer_ready(const struct request *request, struct reply *rep
 }
 
 const struct route READY_ROUTES[] = {
-    {"GET", "/v1/ready", SCOPE_METADATA, LANE_POOL, "table+ partition until idle scope wait", answer_ready},
+    {"GET", "/v1/ready", SCOPE_METADATA, LANE_POOL, "table+ partition until idle scope wait",
+     answer_ready},
     {0},
 };

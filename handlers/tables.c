@@ -57,7 +57,8 @@ struct table_filter {
 
 static enum status read_filter(const struct page *page, struct table_filter *out, struct error *err)
 {
-    static const char *const STATUSES[] = {[TABLE_LOADING] = "loading", [TABLE_OK] = "ok", [TABLE_ERROR] = "error", NULL};
+    static const char *const STATUSES[] = {
+        [TABLE_LOADING] = "loading", [TABLE_OK] = "ok", [TABLE_ERROR] = "error", NULL};
     *out = (struct table_filter){.prefix = parameter_text(page->request, "prefix"), .status = -1};
     TRY(freshness_read_filter(page->request, &out->freshness, err));
     TRY(parameter_choice(page->request, "status", STATUSES, &out->status, err));
@@ -78,7 +79,8 @@ static bool is_listed(const struct table_filter *filter, const struct table_view
                             view->is_loaded ? summary_fresh_ms(&view->summary) : TIME_NONE);
 }
 
-static enum status list_tables(const struct request *request, struct reply *reply, struct error *err)
+static enum status list_tables(const struct request *request, struct reply *reply,
+                               struct error *err)
 {
     static const char *const COLUMNS[] = {ROW_COLUMNS};
     struct page page;
@@ -104,8 +106,8 @@ static enum status list_tables(const struct request *request, struct reply *repl
     return page_end(&page, status, err);
 }
 
-static enum status names_of(const struct table_view *view, struct arena *arena, struct strings *upstreams,
-                            struct strings *tags, struct error *err)
+static enum status names_of(const struct table_view *view, struct arena *arena,
+                            struct strings *upstreams, struct strings *tags, struct error *err)
 {
     struct vector names[2] = {{0}};
     for (size_t i = 0; i < view->upstream_count; i++)
@@ -117,11 +119,15 @@ static enum status names_of(const struct table_view *view, struct arena *arena, 
     return STATUS_OK;
 }
 
-static enum status describe_table(const struct request *request, struct reply *reply, struct error *err)
+static enum status describe_table(const struct request *request, struct reply *reply,
+                                  struct error *err)
 {
-    static const char *const COLUMNS[] = {
-        ROW_COLUMNS, "version", "key_fields", "partition_fields", "merge_mode", "ordering_fields",
-        "upstreams", "branches", "tags",      "allowed_lateness_seconds", "timezone"};
+    static const char *const COLUMNS[] = {ROW_COLUMNS,  "version",
+                                          "key_fields", "partition_fields",
+                                          "merge_mode", "ordering_fields",
+                                          "upstreams",  "branches",
+                                          "tags",       "allowed_lateness_seconds",
+                                          "timezone"};
     const struct table_view *view = request->view;
     const struct description *description = &view->description;
     struct strings upstreams;
@@ -147,7 +153,8 @@ static enum status describe_table(const struct request *request, struct reply *r
 }
 
 const struct route TABLE_ROUTES[] = {
-    {"GET", "/v1/tables", SCOPE_METADATA, LANE_POOL, LIST_PARAMETERS " " FRESHNESS_PARAMETERS " prefix status", list_tables},
+    {"GET", "/v1/tables", SCOPE_METADATA, LANE_POOL,
+     LIST_PARAMETERS " " FRESHNESS_PARAMETERS " prefix status", list_tables},
     {"GET", "/v1/tables/{table}", SCOPE_METADATA, LANE_POOL, "", describe_table},
     {0},
 };

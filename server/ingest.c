@@ -35,7 +35,7 @@ static struct {
     bool is_running;
     bool has_run;
     int64_t not_before_ms;
-    int64_t cpu_us; /* since the start */
+    int64_t cpu_us;       /* since the start */
     struct error failure; /* of the first */
 } searches;
 
@@ -79,7 +79,8 @@ static void ask_search(unsigned reach)
 /* Under ingest_lock. */
 static bool search_is_due(void)
 {
-    return searches.reach != 0 && !searches.is_running && clock_steady_ms() >= searches.not_before_ms;
+    return searches.reach != 0 && !searches.is_running &&
+           clock_steady_ms() >= searches.not_before_ms;
 }
 
 static bool work_on_search(void)
@@ -100,7 +101,8 @@ static bool work_on_search(void)
     if (!searches.has_run && status != STATUS_OK)
         searches.failure = err;
     searches.cpu_us += searches.has_run ? cpu_us : 0;
-    searches.not_before_ms = clock_steady_ms() + SEARCH_REST_MS + (searches.has_run ? cpu_us * SEARCH_REST_FACTOR / 1000 : 0);
+    searches.not_before_ms = clock_steady_ms() + SEARCH_REST_MS +
+                             (searches.has_run ? cpu_us * SEARCH_REST_FACTOR / 1000 : 0);
     searches.has_run = true;
     searches.is_running = false;
     pthread_mutex_unlock(&ingest_lock);
@@ -186,7 +188,8 @@ static void report_progress(int64_t now_ms)
     pthread_mutex_unlock(&ingest_lock);
 
     if (progress.is_done && !was_done) {
-        log_info("first scan done: %zu tables in %lld ms", count.tables, (long long)(now_ms - times.began_ms));
+        log_info("first scan done: %zu tables in %lld ms", count.tables,
+                 (long long)(now_ms - times.began_ms));
         times.local_round_ms = now_ms;
         malloc_trim(0);
     } else if (!progress.is_done && now_ms - times.reported_ms >= PROGRESS_EVERY_MS) {
@@ -221,7 +224,8 @@ static enum status begin_work(bool anew, struct error *err)
     searches.has_run = false;
     searches.failure.status = STATUS_OK;
     pthread_mutex_unlock(&ingest_lock);
-    times.began_ms = times.reported_ms = times.local_round_ms = times.remote_round_ms = clock_steady_ms();
+    times.began_ms = times.reported_ms = times.local_round_ms = times.remote_round_ms =
+        clock_steady_ms();
     times.has_cache = true;
     crew_start(work);
     return STATUS_OK;

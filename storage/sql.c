@@ -70,9 +70,10 @@ static sqlite3_stmt *prepare(struct sql *sql, const char *text)
             return sql->statements[i].prepared;
     }
     sqlite3_stmt *prepared = NULL;
-    int code = sql->count == MAX_STATEMENTS
-                   ? SQLITE_INTERNAL
-                   : sqlite3_prepare_v3(sql->db, text, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
+    int code =
+        sql->count == MAX_STATEMENTS
+            ? SQLITE_INTERNAL
+            : sqlite3_prepare_v3(sql->db, text, -1, SQLITE_PREPARE_PERSISTENT, &prepared, NULL);
     if (code != SQLITE_OK) {
         fail(sql, code);
         return NULL;
@@ -89,7 +90,8 @@ static int bind_value(sqlite3_stmt *rows, int index, const struct sql_value *val
     case SQLITE_INTEGER:
         return sqlite3_bind_int64(rows, index, value->integer);
     case SQLITE_TEXT:
-        return sqlite3_bind_text64(rows, index, bytes, value->bytes.size, SQLITE_STATIC, SQLITE_UTF8);
+        return sqlite3_bind_text64(rows, index, bytes, value->bytes.size, SQLITE_STATIC,
+                                   SQLITE_UTF8);
     case SQLITE_BLOB:
         return sqlite3_bind_blob64(rows, index, bytes, value->bytes.size, SQLITE_STATIC);
     default:

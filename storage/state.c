@@ -85,7 +85,8 @@ enum status state_open(const char *directory, struct error *err)
 {
     char path[LIMIT_PATH_BYTES];
     snprintf(path, sizeof path, "%s/state.db", directory);
-    if (make_directory(directory, err) == STATUS_OK && lock_directory(directory, err) == STATUS_OK &&
+    if (make_directory(directory, err) == STATUS_OK &&
+        lock_directory(directory, err) == STATUS_OK &&
         sql_open(path, false, &state, err) == STATUS_OK && migrate(path, err) == STATUS_OK)
         return STATUS_OK;
     state_close();
@@ -208,8 +209,9 @@ enum status state_add_edges(const struct lineage_edge *edges, size_t count, size
     sql_run(state, "BEGIN", NULL);
     *added = 0;
     for (size_t i = 0; i < count; i++)
-        *added += (size_t)sql_run(state, "INSERT OR IGNORE INTO edges VALUES (?, ?)",
-                                  SQL_WITH(sql_text(edges[i].upstream), sql_text(edges[i].downstream)));
+        *added +=
+            (size_t)sql_run(state, "INSERT OR IGNORE INTO edges VALUES (?, ?)",
+                            SQL_WITH(sql_text(edges[i].upstream), sql_text(edges[i].downstream)));
     return finish_and_unlock(err);
 }
 

@@ -72,7 +72,8 @@ static void tell_news(struct root *root, enum status status, const struct error 
 static enum status search(struct root *root, const atomic_bool *cancelled, struct error *err)
 {
     arena_release(&root->walk.arena);
-    root->walk = (struct walk){.root = root->path, .cancelled = cancelled, .known = roster_format_at};
+    root->walk =
+        (struct walk){.root = root->path, .cancelled = cancelled, .known = roster_format_at};
     enum status status = walk_root(&root->walk, err);
     root->is_complete = status == STATUS_OK;
     watch_replace(&root->watches, NULL, vector_strings(&root->walk.directories));
@@ -92,9 +93,11 @@ struct selection {
     struct vector wanted;  /* their names, in the order of enrolment */
 };
 
-static enum status nominate(struct selection *selection, const struct table *table, struct error *err)
+static enum status nominate(struct selection *selection, const struct table *table,
+                            struct error *err)
 {
-    struct map_entry *entry = map_put(&selection->candidates, slice_of(table->name), &selection->arena, err);
+    struct map_entry *entry =
+        map_put(&selection->candidates, slice_of(table->name), &selection->arena, err);
     if (entry != NULL && entry->value == NULL)
         entry->value = arena_array(&selection->arena, 1, sizeof(struct candidate), err);
     if (entry == NULL || entry->value == NULL)
@@ -110,7 +113,8 @@ static enum status nominate(struct selection *selection, const struct table *tab
     return STATUS_OK;
 }
 
-static enum status want(struct selection *selection, const char *name, bool is_served, struct error *err)
+static enum status want(struct selection *selection, const char *name, bool is_served,
+                        struct error *err)
 {
     struct candidate *candidate = map_get(&selection->candidates, slice_of(name));
     if (candidate == NULL || candidate->is_wanted)
@@ -142,15 +146,16 @@ static bool is_still_wanted(const struct table *table, void *context)
     for (const struct root *root = roots; root != NULL; root = root->next) {
         struct error ignored;
         const char *name = NULL;
-        if (!root->is_complete &&
-            (walk_name(root->path, table->location, &selection->arena, &name, &ignored) != STATUS_OK ||
-             (name != NULL && strcmp(name, table->name) == 0)))
+        if (!root->is_complete && (walk_name(root->path, table->location, &selection->arena, &name,
+                                             &ignored) != STATUS_OK ||
+                                   (name != NULL && strcmp(name, table->name) == 0)))
             return true;
     }
     return false;
 }
 
-static enum status select_tables(struct selection *selection, const struct settings *settings, struct error *err)
+static enum status select_tables(struct selection *selection, const struct settings *settings,
+                                 struct error *err)
 {
     for (const struct root *root = roots; root != NULL; root = root->next) {
         for (size_t i = 0; i < root->walk.tables.count; i++)

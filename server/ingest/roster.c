@@ -42,12 +42,14 @@ static int compare_tables(const void *a, const void *b)
     const struct table *one = a;
     const struct table *other = b;
     int order = strcmp(one->name, other->name);
-    return order != 0 ? order : strcmp(one->branch ? one->branch : "", other->branch ? other->branch : "");
+    return order != 0 ? order
+                      : strcmp(one->branch ? one->branch : "", other->branch ? other->branch : "");
 }
 
 static struct member *find(const char *name, const char *branch)
 {
-    struct member **node = tfind(&(struct table){.name = name, .branch = branch}, &by_name, compare_tables);
+    struct member **node =
+        tfind(&(struct table){.name = name, .branch = branch}, &by_name, compare_tables);
     return node == NULL ? NULL : *node;
 }
 
@@ -79,7 +81,8 @@ static const char *append_text(char **end, const char *text)
 
 static struct member *add_member(const struct table *table, struct error *err)
 {
-    size_t size = strlen(table->name) + strlen(table->location) + strlen(table->branch ? table->branch : "") + 3;
+    size_t size = strlen(table->name) + strlen(table->location) +
+                  strlen(table->branch ? table->branch : "") + 3;
     struct member *member = memory_zeroed(sizeof *member + size, err);
     if (member == NULL)
         return NULL;
@@ -116,7 +119,8 @@ static void remove_member(struct member *member)
 static enum status update(struct member *member, const struct table *table, bool is_served,
                           const char *rival, struct error *err)
 {
-    bool is_unwanted = member->table.format != table->format || strcmp(member->table.location, table->location) != 0;
+    bool is_unwanted = member->table.format != table->format ||
+                       strcmp(member->table.location, table->location) != 0;
     bool has_same_rival = strcmp(member->rival ? member->rival : "", rival ? rival : "") == 0;
     if (member->is_unwanted != is_unwanted || member->is_served != is_served || !has_same_rival)
         ask(member, NEED_REFRESH);
@@ -129,12 +133,14 @@ static enum status update(struct member *member, const struct table *table, bool
     return rival != NULL && member->rival == NULL ? error_status(err) : STATUS_OK;
 }
 
-enum status roster_enrol(const struct table *table, bool is_served, const char *rival, struct error *err)
+enum status roster_enrol(const struct table *table, bool is_served, const char *rival,
+                         struct error *err)
 {
     pthread_mutex_lock(&roster_lock);
     struct member *member = find(table->name, table->branch);
     member = member != NULL ? member : add_member(table, err);
-    enum status status = member == NULL ? error_status(err) : update(member, table, is_served, rival, err);
+    enum status status =
+        member == NULL ? error_status(err) : update(member, table, is_served, rival, err);
     pthread_mutex_unlock(&roster_lock);
     return status;
 }
@@ -152,7 +158,8 @@ const struct table_format *roster_format_at(const char *name, const char *locati
     pthread_mutex_lock(&roster_lock);
     const struct member *member = find(name, NULL);
     /* One with a rival is not refreshed, so nothing else would notice that it has gone. */
-    bool is_known = member != NULL && member->rival == NULL && strcmp(member->table.location, location) == 0;
+    bool is_known =
+        member != NULL && member->rival == NULL && strcmp(member->table.location, location) == 0;
     const struct table_format *format = is_known ? member->table.format : NULL;
     pthread_mutex_unlock(&roster_lock);
     return format;
@@ -186,7 +193,8 @@ void roster_ask_all(enum need need, unsigned reach)
 {
     pthread_mutex_lock(&roster_lock);
     for (EACH_MEMBER(member)) {
-        if ((reach & (member->is_remote ? REACH_REMOTE : REACH_LOCAL)) && (member->is_finished || need != NEED_POLL))
+        if ((reach & (member->is_remote ? REACH_REMOTE : REACH_LOCAL)) &&
+            (member->is_finished || need != NEED_POLL))
             ask(member, need);
     }
     pthread_mutex_unlock(&roster_lock);
@@ -213,7 +221,8 @@ static struct member *most_pressing(void)
 {
     for (enum need need = NEED_REFRESH; need < NEED_NOTHING; need++) {
         struct member *member = TAILQ_FIRST(&queues[need]);
-        if (member != NULL && (need != NEED_LOAD || running_loads < (member->is_remote ? REMOTE_LOADS : LOCAL_LOADS)))
+        if (member != NULL &&
+            (need != NEED_LOAD || running_loads < (member->is_remote ? REMOTE_LOADS : LOCAL_LOADS)))
             return member;
     }
     return NULL;
@@ -232,7 +241,13 @@ bool roster_take(struct task *out)
     pthread_mutex_lock(&roster_lock);
     struct member *member = most_pressing();
     if (member != NULL) {
-        *out = (struct task){member, &member->table, &member->tending, member->need, member->is_served, member->is_unwanted, ""};
+        *out = (struct task){member,
+                             &member->table,
+                             &member->tending,
+                             member->need,
+                             member->is_served,
+                             member->is_unwanted,
+                             ""};
         if (member->rival != NULL)
             snprintf(out->rival, sizeof out->rival, "%s", member->rival);
         running_loads += member->need == NEED_LOAD;
@@ -278,7 +293,8 @@ struct roster_count roster_count(void)
 
 void roster_clear(void)
 {
-    for (struct member *member = TAILQ_FIRST(&roster), *next = NULL; member != NULL; member = next) {
+    for (struct member *member = TAILQ_FIRST(&roster), *next = NULL; member != NULL;
+         member = next) {
         next = TAILQ_NEXT(member, in_roster);
         watch_replace(&member->tending.watches, member, (struct strings){0});
         pthread_mutex_lock(&roster_lock);

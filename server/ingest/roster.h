@@ -66,8 +66,8 @@ bool roster_has_task(void);
 void roster_finish(const struct task *task, enum outcome outcome, int64_t cpu_us);
 
 struct roster_count {
-    size_t tables;     /* main branches */
-    size_t unfinished; /* members whose status has never been known */
+    size_t tables;       /* main branches */
+    size_t unfinished;   /* members whose status has never been known */
     int64_t poll_cpu_us; /* spent on polls of local tables since the start */
 };
 

@@ -45,7 +45,8 @@ static enum status restamp(const struct task *task, struct strings directories, 
     return STATUS_OK;
 }
 
-static enum status enrol_branches(const struct task *task, const struct table_view *view, struct error *err)
+static enum status enrol_branches(const struct task *task, const struct table_view *view,
+                                  struct error *err)
 {
     struct strings branches = view->description.branches;
     for (size_t i = 0; i < branches.count && task->table->branch == NULL && task->is_served; i++) {
@@ -74,8 +75,9 @@ static enum status follow_up(const struct task *task, struct arena *arena, struc
     return status;
 }
 
-static enum status look(const struct task *task, const struct table_view *view, const atomic_bool *cancelled,
-                        struct arena *arena, bool *has_refreshed, struct error *err)
+static enum status look(const struct task *task, const struct table_view *view,
+                        const atomic_bool *cancelled, struct arena *arena, bool *has_refreshed,
+                        struct error *err)
 {
     struct tending *tending = task->tending;
     struct strings directories;
@@ -103,7 +105,8 @@ static bool is_really_gone(const struct table *table, struct arena *arena)
     struct error ignored;
     bool is_table = true;
     return table->branch != NULL ||
-           (table->format->is_table(table->location, arena, &is_table, &ignored) == STATUS_OK && !is_table);
+           (table->format->is_table(table->location, arena, &is_table, &ignored) == STATUS_OK &&
+            !is_table);
 }
 
 static enum outcome let_go(const struct task *task)
@@ -115,17 +118,20 @@ static enum outcome let_go(const struct task *task)
         return OUTCOME_DONE;
     }
     if (task->table->branch == NULL)
-        log_info("table %s at %s is gone, or no longer asked for", task->table->name, task->table->location);
+        log_info("table %s at %s is gone, or no longer asked for", task->table->name,
+                 task->table->location);
     watch_replace(&task->tending->watches, task->member, (struct strings){0});
     return OUTCOME_GONE;
 }
 
 /* An outage is tried again at every poll. Damage is tried less and less often, and at once when the
  * table changes. */
-static enum outcome note_failure(const struct task *task, enum status status, const struct error *err)
+static enum outcome note_failure(const struct task *task, enum status status,
+                                 const struct error *err)
 {
     struct tending *tending = task->tending;
-    int64_t factor = INT64_C(1) << (tending->failures < MOST_DOUBLINGS ? tending->failures : MOST_DOUBLINGS);
+    int64_t factor =
+        INT64_C(1) << (tending->failures < MOST_DOUBLINGS ? tending->failures : MOST_DOUBLINGS);
     tending->failures++;
     if (status == STATUS_BUSY || status == STATUS_CANCELLED) {
         tending->retry_ms = clock_steady_ms() + factor * HALF_WRITTEN_RETRY_MS;
@@ -137,16 +143,17 @@ static enum outcome note_failure(const struct task *task, enum status status, co
     return OUTCOME_DONE;
 }
 
-static enum status look_after(const struct task *task, const atomic_bool *cancelled, struct arena *arena,
-                              bool *has_refreshed, struct error *err)
+static enum status look_after(const struct task *task, const atomic_bool *cancelled,
+                              struct arena *arena, bool *has_refreshed, struct error *err)
 {
     const struct table *table = task->table;
     TRY(cache_adopt(table, task->is_served, err));
     if (task->rival[0] != '\0')
-        return error_set(err, STATUS_AMBIGUOUS,
-                         "the tables at %.180s and %.180s would both be named %.60s; rename one, or "
-                         "choose other roots",
-                         table->location, task->rival, table->name);
+        return error_set(
+            err, STATUS_AMBIGUOUS,
+            "the tables at %.180s and %.180s would both be named %.60s; rename one, or "
+            "choose other roots",
+            table->location, task->rival, table->name);
     const struct table_view *view = catalog_find(table->name, table->branch);
     if (view == NULL)
         return error_set(err, STATUS_BUSY, "the cache is being rebuilt");

@@ -13,7 +13,8 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#define EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR)
+#define EVENTS                                                                                     \
+    (IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR)
 #define CHAINS 4096
 
 /* The kernel gives a directory one descriptor however many owners watch it. */
@@ -117,7 +118,8 @@ bool watch_drain(void (*changed)(void *owner))
         const struct inotify_event *event = (const struct inotify_event *)(events + at);
         at += (ssize_t)(sizeof *event + event->len);
         is_complete = is_complete && !(event->mask & IN_Q_OVERFLOW);
-        for (struct watch *watch = event->wd < 0 ? NULL : chains[event->wd % CHAINS]; watch != NULL; watch = watch->next) {
+        for (struct watch *watch = event->wd < 0 ? NULL : chains[event->wd % CHAINS]; watch != NULL;
+             watch = watch->next) {
             if (watch->descriptor == event->wd)
                 changed(watch->owner);
         }

@@ -23,8 +23,10 @@ static void restore_table(struct transaction *transaction, struct sql_row row)
     const char *format = sql_take_text(&row);
     table->format = format == NULL ? NULL : table_format_find(format);
     if (table->name == NULL || table->location == NULL || table->format == NULL)
-        sql_note(sql, error_set(sql_error(sql), STATUS_CORRUPT, "a table's row in cache.db is damaged"));
-    if (!sql_is_well(sql) || !sql_note(sql, record_decode(sql_take_blob(&row), &transaction->arena, &record, sql_error(sql))))
+        sql_note(sql,
+                 error_set(sql_error(sql), STATUS_CORRUPT, "a table's row in cache.db is damaged"));
+    if (!sql_is_well(sql) || !sql_note(sql, record_decode(sql_take_blob(&row), &transaction->arena,
+                                                          &record, sql_error(sql))))
         return;
     const struct settings *settings = settings_acquire();
     record.view.is_served = settings_include_table(settings, table->name);
@@ -40,7 +42,8 @@ static enum status restore_tables(struct error *err)
     struct transaction transaction;
     TRY(transaction_begin(&transaction, err));
     sql_note(transaction.sql, links_load_edges(sql_error(transaction.sql)));
-    sqlite3_stmt *rows = sql_query(transaction.sql, "SELECT * FROM tables ORDER BY name, branch", NULL);
+    sqlite3_stmt *rows =
+        sql_query(transaction.sql, "SELECT * FROM tables ORDER BY name, branch", NULL);
     while (sql_next(transaction.sql, rows))
         restore_table(&transaction, (struct sql_row){transaction.sql, rows, 0});
     return transaction_end(&transaction, err);
@@ -113,13 +116,15 @@ void cache_fail(const char *name, const char *branch, const struct error *cause)
     if (transaction_begin(&transaction, &err) != STATUS_OK)
         return;
     const struct record *known = transaction_find(&transaction, name, branch);
-    bool is_news = known != NULL && (known->view.status != TABLE_ERROR || strcmp(known->view.error, cause->message) != 0);
+    bool is_news = known != NULL && (known->view.status != TABLE_ERROR ||
+                                     strcmp(known->view.error, cause->message) != 0);
     struct draft *draft = is_news ? transaction_edit(&transaction, name, branch, NULL) : NULL;
     if (draft != NULL) {
         draft->record.view.status = TABLE_ERROR;
         draft->record.view.error_status = cause->status;
         draft->record.view.error = cause->message;
-        log_error("table %s%s%s: %s", name, branch ? ", branch " : "", branch ? branch : "", cause->message);
+        log_error("table %s%s%s: %s", name, branch ? ", branch " : "", branch ? branch : "",
+                  cause->message);
     }
     if (transaction_end(&transaction, &err) != STATUS_OK)
         log_error("table %s: its error cannot be noted: %s", name, err.message);
@@ -144,9 +149,10 @@ static enum status relink_all(bool republish, struct error *err)
     struct table_views views = published_views();
     for (size_t i = 0; i < views.count && sql_is_well(transaction.sql); i++) {
         const struct table *table = &views.items[i]->table;
-        struct draft *draft = republish || links_are_outdated(&transaction, record_of(views.items[i]))
-                                  ? transaction_edit(&transaction, table->name, table->branch, NULL)
-                                  : NULL;
+        struct draft *draft =
+            republish || links_are_outdated(&transaction, record_of(views.items[i]))
+                ? transaction_edit(&transaction, table->name, table->branch, NULL)
+                : NULL;
         if (draft != NULL)
             links_declare(&transaction, draft);
     }
@@ -173,7 +179,8 @@ enum status cache_require_answers(const struct table_view *view, struct error *e
     if (view->is_loaded)
         return STATUS_OK;
     if (view->status == TABLE_ERROR)
-        return error_set(err, view->error_status, "table %s cannot be read: %s", view->table.name, view->error);
+        return error_set(err, view->error_status, "table %s cannot be read: %s", view->table.name,
+                         view->error);
     return error_set(err, STATUS_BUSY, "table %s is being read (%lld commits so far); try again",
                      view->table.name, (long long)view->summary.commit_count);
 }
@@ -182,7 +189,9 @@ enum status cache_read_schema(const struct table_view *view, struct buffer *out,
 {
     struct sql *sql = NULL;
     TRY(database_borrow(false, &sql, err));
-    sqlite3_stmt *rows = sql_query(sql, "SELECT json FROM schemas WHERE table_id = ?", SQL_WITH(sql_int(view->id)));
-    buffer_add(out, sql_next(sql, rows) ? sql_take_blob(&(struct sql_row){sql, rows, 0}) : slice_of("null"));
+    sqlite3_stmt *rows =
+        sql_query(sql, "SELECT json FROM schemas WHERE table_id = ?", SQL_WITH(sql_int(view->id)));
+    buffer_add(out, sql_next(sql, rows) ? sql_take_blob(&(struct sql_row){sql, rows, 0})
+                                        : slice_of("null"));
     return database_return(sql, err);
 }

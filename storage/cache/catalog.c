@@ -24,10 +24,10 @@ struct shelf {
 
 /* Only the cache's writer changes the shelves, so it reads them without the lock. */
 static pthread_mutex_t catalog_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct shelf all;             /* catalog_lock */
-static struct shelf derived;         /* the writer's alone; holds no references */
+static struct shelf all;              /* catalog_lock */
+static struct shelf derived;          /* the writer's alone; holds no references */
 static struct scan_progress progress; /* catalog_lock */
-static size_t unpublished;           /* prepared since the last publication */
+static size_t unpublished;            /* prepared since the last publication */
 static uint64_t last_generation;
 static void (*change_listener)(const char *name);
 
@@ -44,7 +44,8 @@ static int compare_name(const struct table_view *view, const char *name, const c
 }
 
 /* Whether it is there; `*at` is where it is or belongs. */
-static bool shelf_search(const struct shelf *shelf, const char *name, const char *branch, size_t *at)
+static bool shelf_search(const struct shelf *shelf, const char *name, const char *branch,
+                         size_t *at)
 {
     *at = 0;
     for (size_t end = shelf->count; *at < end;) {
@@ -76,8 +77,8 @@ static enum status shelf_reserve(struct shelf *shelf, size_t more, struct error 
 }
 
 /* Puts `view`, or nothing, under that name, and returns what was there. */
-static const struct table_view *shelf_swap(struct shelf *shelf, const char *name, const char *branch,
-                                           const struct table_view *view)
+static const struct table_view *shelf_swap(struct shelf *shelf, const char *name,
+                                           const char *branch, const struct table_view *view)
 {
     size_t at = 0;
     const struct table_view *old = shelf_search(shelf, name, branch, &at) ? shelf->items[at] : NULL;
@@ -214,7 +215,8 @@ static enum status fill_entry(struct entry *entry, struct slice encoded, struct 
     view->table.limits = &entry->settings->limits;
     view->table.cancelled = NULL;
     view->generation = ++last_generation;
-    view->has_faulty_field = view->table.settings->event_field != NULL && entry->record.advice != NULL;
+    view->has_faulty_field =
+        view->table.settings->event_field != NULL && entry->record.advice != NULL;
     if (view->status == TABLE_OK &&
         entry->record.fingerprint != record_fingerprint(view->table.settings))
         view->status = TABLE_LOADING;

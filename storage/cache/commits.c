@@ -131,8 +131,9 @@ enum status cache_count_changes(const struct table_view *view, int64_t after_pos
 {
     struct sql *sql = NULL;
     TRY(database_borrow(false, &sql, err));
-    *out = sql_number(sql, "SELECT count(*) FROM commits WHERE table_id = ? AND position > ? AND changes_data",
-                      SQL_WITH(sql_int(view->id), sql_int(after_position)), 0);
+    *out = sql_number(
+        sql, "SELECT count(*) FROM commits WHERE table_id = ? AND position > ? AND changes_data",
+        SQL_WITH(sql_int(view->id), sql_int(after_position)), 0);
     return database_return(sql, err);
 }
 
@@ -163,13 +164,14 @@ static int64_t named_number(const struct description *description, const struct 
                                                                                      : COMMIT_NONE;
 }
 
-static enum status resolve(struct sql *sql, const struct table_view *view, const struct as_of *as_of,
-                           struct commit_point *out, struct error *err)
+static enum status resolve(struct sql *sql, const struct table_view *view,
+                           const struct as_of *as_of, struct commit_point *out, struct error *err)
 {
     struct sql_value table = sql_int(view->id);
     bool is_tag = false;
     int64_t number = named_number(&view->description, as_of, &is_tag);
-    if (find_point(sql, SELECT_POINT "AND number = ? ORDER BY position", SQL_WITH(table, sql_int(number)), out))
+    if (find_point(sql, SELECT_POINT "AND number = ? ORDER BY position",
+                   SQL_WITH(table, sql_int(number)), out))
         return STATUS_OK;
     /* An id need not be its own number: early ones may have fewer digits. */
     if (!is_tag && as_of->commit != NULL &&

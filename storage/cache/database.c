@@ -145,10 +145,10 @@ static enum status open_existing(struct error *err)
     if (version != CACHE_VERSION)
         return error_set(err, STATUS_UNSUPPORTED, "%s has version %lld, not %d", path,
                          (long long)version, CACHE_VERSION);
-    bool is_sound = seal == SEAL_ABSENT
-                        ? sql_number(writer, "SELECT quick_check = 'ok' FROM pragma_quick_check",
-                                     NULL, 0) == 1
-                        : seal == SEAL_WHOLE;
+    bool is_sound =
+        seal == SEAL_ABSENT
+            ? sql_number(writer, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL, 0) == 1
+            : seal == SEAL_WHOLE;
     identity = (uint64_t)sql_number(writer, "SELECT random FROM identity", NULL, 0);
     TRY(sql_finish(writer, err));
     return is_sound ? STATUS_OK : error_set(err, STATUS_CORRUPT, "%s is damaged", path);
@@ -228,7 +228,8 @@ static enum status finish(struct sql *sql, struct error *err)
     if (status != STATUS_CORRUPT)
         return status;
     is_damaged = true;
-    return error_set(err, STATUS_BUSY, "%s; the cache is being rebuilt, so try again", err->message);
+    return error_set(err, STATUS_BUSY, "%s; the cache is being rebuilt, so try again",
+                     err->message);
 }
 
 struct sql *database_begin(void)

@@ -15,18 +15,21 @@ void feed_release(struct sql *sql, struct record *record)
     const struct table_view *view = &record->view;
     int64_t last = view->summary.last_position;
     if (view->description.pending_id != NULL && view->description.pending_position <= last)
-        last = view->description.pending_position - (view->description.pending_position > INT64_MIN);
+        last =
+            view->description.pending_position - (view->description.pending_position > INT64_MIN);
     /* Until it is described, a table may have an unfinished write that we do not know of. */
     if (view->table.branch != NULL || !view->is_loaded || record->fed_position >= last)
         return;
-    sql_run(sql,
-            "INSERT OR IGNORE INTO feed (table_id, turn, position, time, commit_id) "
-            "SELECT ?1, max(max(time) OVER (ORDER BY position), coalesce((SELECT turn FROM feed "
-            "  WHERE table_id = ?1 AND position <= ?2 AND undone IS NULL ORDER BY position DESC), 0)),"
-            "  position, time, id FROM commits "
-            "WHERE table_id = ?1 AND position > ?2 AND position <= ?3 AND changes_data AND id IS NOT NULL "
-            "ORDER BY position",
-            SQL_WITH(sql_int(view->id), sql_int(record->fed_position), sql_int(last)));
+    sql_run(
+        sql,
+        "INSERT OR IGNORE INTO feed (table_id, turn, position, time, commit_id) "
+        "SELECT ?1, max(max(time) OVER (ORDER BY position), coalesce((SELECT turn FROM feed "
+        "  WHERE table_id = ?1 AND position <= ?2 AND undone IS NULL ORDER BY position DESC), 0)),"
+        "  position, time, id FROM commits "
+        "WHERE table_id = ?1 AND position > ?2 AND position <= ?3 AND changes_data AND id IS NOT "
+        "NULL "
+        "ORDER BY position",
+        SQL_WITH(sql_int(view->id), sql_int(record->fed_position), sql_int(last)));
     record->fed_position = last;
 }
 
@@ -35,12 +38,14 @@ void feed_undo(struct sql *sql, int64_t table_id, int64_t from_position, int64_t
     struct sql_value table = sql_int(table_id);
     sql_run(sql,
             "INSERT INTO feed (table_id, turn, position, time, commit_id, undone) "
-            "SELECT ?1, max(?4, e.turn), e.position, e.time, e.commit_id, c.shares FROM feed e JOIN commits c "
+            "SELECT ?1, max(?4, e.turn), e.position, e.time, e.commit_id, c.shares FROM feed e "
+            "JOIN commits c "
             "  ON c.table_id = ?1 AND c.position = e.position AND c.time = e.time "
             "WHERE e.table_id = ?1 AND e.position BETWEEN ?2 AND ?3 AND e.undone IS NULL "
             "ORDER BY e.position DESC",
             SQL_WITH(table, sql_int(from_position), sql_int(to_position), sql_int(clock_now_ms())));
-    sql_run(sql, "DELETE FROM feed WHERE table_id = ? AND position BETWEEN ? AND ? AND undone IS NULL",
+    sql_run(sql,
+            "DELETE FROM feed WHERE table_id = ? AND position BETWEEN ? AND ? AND undone IS NULL",
             SQL_WITH(table, sql_int(from_position), sql_int(to_position)));
 }
 
@@ -69,7 +74,8 @@ static uint64_t change_id(const struct feed_row *row, const struct change *chang
     return slice_fingerprint(slice_over(parts, sizeof parts));
 }
 
-static bool is_judged_seen(const struct feed_cursor *cursor, const struct feed_row *row, int64_t share)
+static bool is_judged_seen(const struct feed_cursor *cursor, const struct feed_row *row,
+                           int64_t share)
 {
     struct feed_mark mark = row->mark;
     mark.share = share;
@@ -82,7 +88,8 @@ static void note_delivery(struct feed_cursor *cursor, const struct feed_row *row
     cursor->arrival = row->arrival;
     cursor->share = share;
     if (!row->is_undo)
-        feed_cursor_mark(cursor, (struct feed_mark){row->mark.table, row->mark.turn_ms, row->mark.position, share});
+        feed_cursor_mark(cursor, (struct feed_mark){row->mark.table, row->mark.turn_ms,
+                                                    row->mark.position, share});
 }
 
 /* False to stop reading. */
@@ -90,12 +97,14 @@ static bool deliver(const struct reading *reading, const struct feed_row *row)
 {
     struct feed_cursor *cursor = reading->cursor;
     struct sql_row found = {reading->sql, NULL, 0};
-    found.rows = sql_query(reading->sql,
-                           "SELECT coalesce(e.undone, f.shares, c.shares), f.prior_watermark FROM feed e "
-                           "LEFT JOIN commits c ON c.table_id = e.table_id AND c.position = e.position AND c.time = e.time "
-                           "LEFT JOIN folds f ON f.table_id = c.table_id AND f.position = c.position "
-                           "WHERE e.arrival = ? AND (e.undone IS NOT NULL OR c.shares IS NOT NULL)",
-                           SQL_WITH(sql_int(row->arrival)));
+    found.rows =
+        sql_query(reading->sql,
+                  "SELECT coalesce(e.undone, f.shares, c.shares), f.prior_watermark FROM feed e "
+                  "LEFT JOIN commits c ON c.table_id = e.table_id AND c.position = e.position AND "
+                  "c.time = e.time "
+                  "LEFT JOIN folds f ON f.table_id = c.table_id AND f.position = c.position "
+                  "WHERE e.arrival = ? AND (e.undone IS NOT NULL OR c.shares IS NOT NULL)",
+                  SQL_WITH(sql_int(row->arrival)));
     if (!sql_next(reading->sql, found.rows))
         return row->view->is_loaded; /* else it is being read anew, and will be back */
     struct cursor shares = cursor_over(sql_take_blob(&found));
@@ -109,7 +118,9 @@ static bool deliver(const struct reading *reading, const struct feed_row *row)
         if (index <= delivered || share.kind == SHARE_CARRIED || is_judged_seen(cursor, row, index))
             continue;
         change.partition = (const char *)share.partition.data;
-        change.kind = row->is_undo ? CHANGE_UNDO : share.kind == SHARE_DROP ? CHANGE_DROP : CHANGE_WRITE;
+        change.kind = row->is_undo               ? CHANGE_UNDO
+                      : share.kind == SHARE_DROP ? CHANGE_DROP
+                                                 : CHANGE_WRITE;
         change.max_event_ms = row->is_undo ? TIME_NONE : share.events.span.high;
         change.id = change_id(row, &change);
         note_delivery(cursor, row, cursor_left(&shares) == 0 ? WHOLE_COMMIT : index);
@@ -150,12 +161,14 @@ static bool read_row(const struct reading *reading, struct sql_row found)
 static bool read_round(const struct reading *reading)
 {
     const struct feed_cursor *cursor = reading->cursor;
-    const struct table_view *only = reading->tables.count == 1 ? catalog_find(reading->tables.items[0], NULL) : NULL;
-    sqlite3_stmt *rows = sql_query(
-        reading->sql,
-        only != NULL ? SELECT_ROUND("feed_by_table", "e.table_id = ?1") : SELECT_ROUND("feed_by_turn", "?1 = 0"),
-        SQL_WITH(sql_int(only != NULL ? only->id : 0), sql_int(cursor->turn_ms), sql_int(cursor->arrival),
-                 sql_int(cursor->after), sql_int(cursor->until)));
+    const struct table_view *only =
+        reading->tables.count == 1 ? catalog_find(reading->tables.items[0], NULL) : NULL;
+    sqlite3_stmt *rows = sql_query(reading->sql,
+                                   only != NULL ? SELECT_ROUND("feed_by_table", "e.table_id = ?1")
+                                                : SELECT_ROUND("feed_by_turn", "?1 = 0"),
+                                   SQL_WITH(sql_int(only != NULL ? only->id : 0),
+                                            sql_int(cursor->turn_ms), sql_int(cursor->arrival),
+                                            sql_int(cursor->after), sql_int(cursor->until)));
     catalog_release(only);
     while (sql_next(reading->sql, rows)) {
         if (!read_row(reading, (struct sql_row){reading->sql, rows, 0}))
@@ -179,8 +192,9 @@ static bool begin_round(struct sql *sql, struct feed_cursor *cursor)
         return false;
     cursor->until = last;
     if (cursor->after > 0)
-        cursor->turn_ms = sql_number(sql, "SELECT min(+turn) FROM feed NOT INDEXED WHERE arrival > ?",
-                                     SQL_WITH(sql_int(cursor->after)), 0);
+        cursor->turn_ms =
+            sql_number(sql, "SELECT min(+turn) FROM feed NOT INDEXED WHERE arrival > ?",
+                       SQL_WITH(sql_int(cursor->after)), 0);
     return true;
 }
 
@@ -213,13 +227,15 @@ enum status feed_latest(struct table_views tables, struct feed_cursor *out, stru
     out->after = out->until = last_arrival(sql);
     for (size_t i = 0; i < tables.count; i++) {
         struct sql_row row = {sql, NULL, 0};
-        row.rows = sql_query(sql,
-                             "SELECT turn, position FROM feed WHERE table_id = ? AND undone IS NULL "
-                             "ORDER BY position DESC",
-                             SQL_WITH(sql_int(tables.items[i]->id)));
+        row.rows =
+            sql_query(sql,
+                      "SELECT turn, position FROM feed WHERE table_id = ? AND undone IS NULL "
+                      "ORDER BY position DESC",
+                      SQL_WITH(sql_int(tables.items[i]->id)));
         if (!sql_next(sql, row.rows))
             continue;
-        struct feed_mark mark = {slice_fingerprint(slice_of(tables.items[i]->table.name)), .share = WHOLE_COMMIT};
+        struct feed_mark mark = {slice_fingerprint(slice_of(tables.items[i]->table.name)),
+                                 .share = WHOLE_COMMIT};
         mark.turn_ms = sql_take_int(&row);
         mark.position = sql_take_int(&row);
         feed_cursor_mark(out, mark);

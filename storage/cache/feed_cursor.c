@@ -35,18 +35,21 @@ bool feed_cursor_has_seen(const struct feed_cursor *cursor, struct feed_mark cha
     /* A position alone will not do, because a rollback can free it for another commit. */
     const struct feed_mark *mark = &cursor->marks[at];
     return change.turn_ms <= mark->turn_ms &&
-           (change.position < mark->position || (change.position == mark->position && change.share <= mark->share));
+           (change.position < mark->position ||
+            (change.position == mark->position && change.share <= mark->share));
 }
 
 void feed_cursor_write(const struct feed_cursor *cursor, struct buffer *out)
 {
-    const int64_t numbers[] = {cursor->after, cursor->until,        cursor->turn_ms,   cursor->arrival,
-                               cursor->share, cursor->judged_until, cursor->horizon_ms};
+    const int64_t numbers[] = {cursor->after,     cursor->until, cursor->turn_ms,
+                               cursor->arrival,   cursor->share, cursor->judged_until,
+                               cursor->horizon_ms};
     buffer_add_byte(out, CURSOR_VERSION);
     buffer_add(out, slice_over(&cursor->cache, sizeof cursor->cache));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         buffer_add_zigzag(out, numbers[i]);
-    for (const struct feed_mark *mark = cursor->marks; mark < cursor->marks + cursor->mark_count; mark++) {
+    for (const struct feed_mark *mark = cursor->marks; mark < cursor->marks + cursor->mark_count;
+         mark++) {
         buffer_add(out, slice_over(&mark->table, sizeof mark->table));
         buffer_add_zigzag(out, mark->turn_ms);
         buffer_add_zigzag(out, mark->position);

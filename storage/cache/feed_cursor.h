@@ -7,7 +7,8 @@
  * Those numbers mean nothing to a rebuilt cache or to another replica. For these the cursor also
  * has marks: how far it has come in each of the tables that changed last. Tables without a mark
  * start again from a little before the newest mark that was given up. So a change may come twice,
- * with the same id, and is never skipped unless it reached the cache more than FEED_SLACK_MS late. */
+ * with the same id, and is never skipped unless it reached the cache more than FEED_SLACK_MS late.
+ */
 #ifndef STORAGE_CACHE_FEED_CURSOR_H
 #define STORAGE_CACHE_FEED_CURSOR_H
 

@@ -34,9 +34,11 @@ static void start_over(struct fold *fold)
 static void drop_partition(struct fold *fold, struct partition_draft *draft)
 {
     const struct partition_row *row = &draft->row;
-    fold->lost_maximum |= row->events.high != TIME_NONE && (row->events.high == fold->summary->events.high ||
-                                                            row->safe_ms == fold->record->safe_event_ms);
-    fold->lost_minimum |= row->events.low != TIME_NONE && row->events.low == fold->summary->events.low;
+    fold->lost_maximum |=
+        row->events.high != TIME_NONE && (row->events.high == fold->summary->events.high ||
+                                          row->safe_ms == fold->record->safe_event_ms);
+    fold->lost_minimum |=
+        row->events.low != TIME_NONE && row->events.low == fold->summary->events.low;
     fold->summary->partition_count -= draft->is_live;
     draft->is_live = false;
     draft->row = partition_blank(row->path);
@@ -45,8 +47,9 @@ static void drop_partition(struct fold *fold, struct partition_draft *draft)
 static void widen_table(struct fold *fold, struct events events)
 {
     struct table_summary *summary = fold->summary;
-    events = events_join((struct events){summary->events, fold->record->safe_event_ms, summary->event_source},
-                         events);
+    events = events_join(
+        (struct events){summary->events, fold->record->safe_event_ms, summary->event_source},
+        events);
     summary->events = events.span;
     summary->event_source = events.source;
     fold->record->safe_event_ms = events.safe_ms;
@@ -55,9 +58,10 @@ static void widen_table(struct fold *fold, struct events events)
 static void fold_shares(struct fold *fold, const struct commit *commit, struct slice shares)
 {
     struct sql *sql = fold->sql;
-    const char *id = commit->id == NULL || shares.size == 0
-                         ? NULL
-                         : sql_need(sql, arena_text(&fold->edit.arena, slice_of(commit->id), sql_error(sql)));
+    const char *id =
+        commit->id == NULL || shares.size == 0
+            ? NULL
+            : sql_need(sql, arena_text(&fold->edit.arena, slice_of(commit->id), sql_error(sql)));
     struct cursor in = cursor_over(shares);
     for (struct kept_share share; shares_next(sql, &in, &share);) {
         struct partition_draft *draft = partition_edit_get(&fold->edit, share.partition);
@@ -80,8 +84,9 @@ static void find_maximum(struct fold *fold)
     partition_edit_flush(&fold->edit);
     fold->summary->events.high = fold->record->safe_event_ms = TIME_NONE;
     fold->summary->event_source = SOURCE_NONE;
-    sqlite3_stmt *rows = sql_query(fold->sql, SELECT_PARTITIONS "WHERE table_id = ? ORDER BY high DESC",
-                                   SQL_WITH(sql_int(fold->record->view.id)));
+    sqlite3_stmt *rows =
+        sql_query(fold->sql, SELECT_PARTITIONS "WHERE table_id = ? ORDER BY high DESC",
+                  SQL_WITH(sql_int(fold->record->view.id)));
     struct partition_row row;
     while (partitions_next(fold->sql, rows, &row) && row.events.high != TIME_NONE &&
            row.events.high >= fold->record->safe_event_ms)
@@ -129,8 +134,9 @@ static void count_commit(struct fold *fold, const struct kept_commit *kept)
     if (commit->id == NULL)
         return;
     summary->commit_count++;
-    summary->last_commit = sql_need(
-        fold->sql, arena_text(fold->inheritance->arena, slice_of(commit->id), sql_error(fold->sql)));
+    summary->last_commit =
+        sql_need(fold->sql,
+                 arena_text(fold->inheritance->arena, slice_of(commit->id), sql_error(fold->sql)));
     summary->last_commit_ms = commit->time_ms;
     summary->has_checkpoints |= commit->checkpoint.kind != CHECKPOINT_NONE;
     if (commit->changes_data)
@@ -169,10 +175,11 @@ void fold_commits(const struct inheritance *inheritance, bool from_start)
     fold.edit.has_stored = fold.summary->partition_count > 0;
 
     struct buffer inherited = {0};
-    sqlite3_stmt *rows = sql_query(fold.sql,
-                                   "SELECT *, NULL, NULL, NULL FROM commits WHERE table_id = ? AND "
-                                   "position > ? ORDER BY position",
-                                   SQL_WITH(sql_int(record->view.id), sql_int(fold.summary->last_position)));
+    sqlite3_stmt *rows =
+        sql_query(fold.sql,
+                  "SELECT *, NULL, NULL, NULL FROM commits WHERE table_id = ? AND "
+                  "position > ? ORDER BY position",
+                  SQL_WITH(sql_int(record->view.id), sql_int(fold.summary->last_position)));
     for (struct kept_commit kept; commits_next(fold.sql, rows, &kept);)
         fold_commit(&fold, &kept, &inherited);
     buffer_release(&inherited);

@@ -54,14 +54,16 @@ struct heirs {
 
 static int compare_heir(const void *partition, const void *heir)
 {
-    return slice_compare(*(const struct slice *)partition, ((const struct heir *)heir)->own.partition);
+    return slice_compare(*(const struct slice *)partition,
+                         ((const struct heir *)heir)->own.partition);
 }
 
 static void bequeath(struct sql *sql, struct slice shares, const struct heirs *heirs)
 {
     struct cursor in = cursor_over(shares);
     for (struct kept_share share; heirs->count > 0 && shares_next(sql, &in, &share);) {
-        struct heir *heir = bsearch(&share.partition, heirs->items, heirs->count, sizeof *heir, compare_heir);
+        struct heir *heir =
+            bsearch(&share.partition, heirs->items, heirs->count, sizeof *heir, compare_heir);
         if (heir != NULL && share.kind != SHARE_DROP)
             heir->from_hop = events_join(heir->from_hop, share.events);
     }
@@ -74,31 +76,33 @@ void inherit_forget_position(struct upstream_link *link)
     link->watermark_ms = link->safe_watermark_ms = TIME_NONE;
 }
 
-#define COMMITS_BY(column) \
+#define COMMITS_BY(column)                                                                         \
     SELECT_COMMITS "WHERE c.table_id = ? AND c." column " BETWEEN ? AND ? ORDER BY c." column
 
 static void read_hop(const struct inheritance *inheritance, const struct hop *hop,
                      struct checkpoint before, const struct heirs *heirs)
 {
-    static const char *const TEXTS[] = {
-        [KEY_TIME] = COMMITS_BY("time"), [KEY_NUMBER] = COMMITS_BY("number"),
-        [KEY_POSITION] = COMMITS_BY("position")};
+    static const char *const TEXTS[] = {[KEY_TIME] = COMMITS_BY("time"),
+                                        [KEY_NUMBER] = COMMITS_BY("number"),
+                                        [KEY_POSITION] = COMMITS_BY("position")};
     struct sql *sql = inheritance->sql;
     struct upstream_link *link = hop->link;
     struct bound old = bound_of(before, hop->is_same_format);
     struct bound new = bound_of(inheritance->record->reach, hop->is_same_format);
-    bool goes_on = old.key == new.key && old.value != INT64_MIN && old.value <= new.value;
+    bool goes_on = old.key == new.key &&old.value != INT64_MIN &&old.value <= new.value;
     if (!goes_on) /* the first write, a rewind, or another kind of checkpoint */
         inherit_forget_position(link);
     if (new.value == INT64_MIN || (goes_on && old.value == new.value))
         return;
 
-    sqlite3_stmt *rows = sql_query(sql, TEXTS[new.key],
-                                   SQL_WITH(sql_int(hop->table_id), sql_int(goes_on ? old.value + 1 : INT64_MIN),
-                                            sql_int(new.value)));
+    sqlite3_stmt *rows =
+        sql_query(sql, TEXTS[new.key],
+                  SQL_WITH(sql_int(hop->table_id), sql_int(goes_on ? old.value + 1 : INT64_MIN),
+                           sql_int(new.value)));
     for (struct kept_commit source; commits_next(sql, rows, &source);) {
         const struct commit *commit = &source.commit;
-        if (!is_within(old, (struct commit_floor){commit->number, commit->position, commit->time_ms}))
+        if (!is_within(old,
+                       (struct commit_floor){commit->number, commit->position, commit->time_ms}))
             bequeath(sql, source.shares, heirs);
         if (commit->position < link->read_position)
             continue;
@@ -107,7 +111,8 @@ static void read_hop(const struct inheritance *inheritance, const struct hop *ho
         link->safe_watermark_ms = source.safe_watermark_ms;
         link->read_commit = commit->id == NULL
                                 ? NULL
-                                : sql_need(sql, arena_text(inheritance->arena, slice_of(commit->id), sql_error(sql)));
+                                : sql_need(sql, arena_text(inheritance->arena, slice_of(commit->id),
+                                                           sql_error(sql)));
     }
 }
 
@@ -137,7 +142,8 @@ void inherit_write(const struct inheritance *inheritance, const struct kept_comm
     struct vector gathered = {0};
     struct cursor in = cursor_over(write->own_shares);
     for (struct kept_share share; shares_next(sql, &in, &share);) {
-        struct heir *heir = sql_need(sql, vector_push(&gathered, sizeof *heir, &scratch, sql_error(sql)));
+        struct heir *heir =
+            sql_need(sql, vector_push(&gathered, sizeof *heir, &scratch, sql_error(sql)));
         if (heir != NULL)
             *heir = (struct heir){share, EVENTS_NONE, EVENTS_NONE};
     }

@@ -52,7 +52,8 @@ static enum status add_names(struct declared *declared, struct strings names, st
 {
     for (size_t i = 0; i < names.count; i++) {
         if (strings_find(vector_strings(&declared->names), names.items[i]) == declared->names.count)
-            TRY(vector_push_text(&declared->names, arena_text(arena, slice_of(names.items[i]), err), arena, err));
+            TRY(vector_push_text(&declared->names, arena_text(arena, slice_of(names.items[i]), err),
+                                 arena, err));
     }
     return STATUS_OK;
 }
@@ -77,9 +78,11 @@ static struct declared *declared_for(struct transaction *transaction, const char
 {
     struct sql *sql = transaction->sql;
     struct arena *arena = &transaction->arena;
-    struct map_entry *entry = sql_need(sql, map_put(&transaction->declared, slice_of(name), arena, sql_error(sql)));
+    struct map_entry *entry =
+        sql_need(sql, map_put(&transaction->declared, slice_of(name), arena, sql_error(sql)));
     if (entry != NULL && entry->value == NULL) {
-        entry->value = sql_need(sql, arena_array(arena, 1, sizeof(struct declared), sql_error(sql)));
+        entry->value =
+            sql_need(sql, arena_array(arena, 1, sizeof(struct declared), sql_error(sql)));
         if (entry->value != NULL)
             sql_note(sql, read_declared(name, arena, entry->value, sql_error(sql)));
     }
@@ -87,7 +90,8 @@ static struct declared *declared_for(struct transaction *transaction, const char
 }
 
 /* Whether `link` is `name`, or has it somewhere upstream. */
-static bool leads_back(struct transaction *transaction, const struct upstream_link *link, const char *name)
+static bool leads_back(struct transaction *transaction, const struct upstream_link *link,
+                       const char *name)
 {
     struct sql *sql = transaction->sql;
     struct arena scratch = {0};
@@ -102,15 +106,16 @@ static bool leads_back(struct transaction *transaction, const struct upstream_li
             continue;
         declared->seen_by = link;
         for (size_t j = 0; j < declared->names.count; j++)
-            sql_note(sql, vector_push_text(&ahead, vector_strings(&declared->names).items[j], &scratch, sql_error(sql)));
+            sql_note(sql, vector_push_text(&ahead, vector_strings(&declared->names).items[j],
+                                           &scratch, sql_error(sql)));
     }
     arena_release(&scratch);
     return is_found;
 }
 
 /* The links that the record should have, unread. NULL if it has them, and on failure. */
-static struct upstream_link *wanted_links(struct transaction *transaction, const struct record *record,
-                                          size_t *count)
+static struct upstream_link *wanted_links(struct transaction *transaction,
+                                          const struct record *record, size_t *count)
 {
     const struct table_view *view = &record->view;
     const struct declared *declared =
@@ -118,14 +123,16 @@ static struct upstream_link *wanted_links(struct transaction *transaction, const
     if (declared == NULL)
         return NULL;
     *count = declared->names.count;
-    struct upstream_link *links = sql_need(
-        transaction->sql, arena_array(&transaction->arena, *count, sizeof *links, sql_error(transaction->sql)));
+    struct upstream_link *links =
+        sql_need(transaction->sql, arena_array(&transaction->arena, *count, sizeof *links,
+                                               sql_error(transaction->sql)));
     bool is_same = *count == view->upstream_count;
     for (size_t i = 0; i < *count && links != NULL; i++) {
         struct upstream_link *link = &links[i];
         link->name = vector_strings(&declared->names).items[i];
         link->is_configured = i < declared->configured;
-        link->state = leads_back(transaction, link, view->table.name) ? LINK_CYCLE : LINK_UNREADABLE;
+        link->state =
+            leads_back(transaction, link, view->table.name) ? LINK_CYCLE : LINK_UNREADABLE;
         inherit_forget_position(link);
         is_same = is_same && strcmp(link->name, view->upstreams[i].name) == 0 &&
                   link->is_configured == view->upstreams[i].is_configured &&
@@ -156,7 +163,8 @@ void links_check(struct transaction *transaction, struct draft *draft)
     for (size_t i = 0; i < draft->record.view.upstream_count; i++) {
         struct upstream_link *link = &draft->links[i];
         const struct record *upstream = transaction_find(transaction, link->name, NULL);
-        enum link_state state = upstream != NULL && upstream->view.is_loaded ? LINK_FOLLOWED : LINK_UNREADABLE;
+        enum link_state state =
+            upstream != NULL && upstream->view.is_loaded ? LINK_FOLLOWED : LINK_UNREADABLE;
         if (link->state == LINK_CYCLE || link->state == state)
             continue;
         link->state = state;

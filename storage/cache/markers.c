@@ -42,25 +42,31 @@ static enum marker recall(uint64_t path, int64_t lifetime_ms, bool claims)
     return known;
 }
 
-static enum status find(const struct table_view *view, const char *partition, const struct ready_question *question,
-                        struct arena *arena, enum marker *out, struct error *err)
+static enum status find(const struct table_view *view, const char *partition,
+                        const struct ready_question *question, struct arena *arena,
+                        enum marker *out, struct error *err)
 {
     const char *directory = NULL;
-    if (location_join(view->table.location, slice_of(partition), arena, &directory, err) == STATUS_CORRUPT)
-        return error_set(err, STATUS_BAD_PARAMETER, "partition \"%.200s\" is not a path below the table", partition);
-    const char *path = directory == NULL ? NULL : arena_format(arena, err, "%s/_SUCCESS", directory);
+    if (location_join(view->table.location, slice_of(partition), arena, &directory, err) ==
+        STATUS_CORRUPT)
+        return error_set(err, STATUS_BAD_PARAMETER,
+                         "partition \"%.200s\" is not a path below the table", partition);
+    const char *path =
+        directory == NULL ? NULL : arena_format(arena, err, "%s/_SUCCESS", directory);
     if (path == NULL)
         return error_status(err);
     uint64_t hash = slice_hash(slice_of(path));
     if (!question->may_block) {
         bool is_patient = question->is_repeated || fs_is_remote(path);
-        *out = recall(hash, is_patient ? marker_lifetime_ms() / 2 : FIRST_ASK_LIFETIME_MS, question->is_repeated);
+        *out = recall(hash, is_patient ? marker_lifetime_ms() / 2 : FIRST_ASK_LIFETIME_MS,
+                      question->is_repeated);
         return STATUS_OK;
     }
     /* A marker that cannot be seen is a "not yet", whatever the cause. */
     struct fs_entry entry;
     struct error ignored;
-    *out = fs_stat(path, &entry, &ignored) == STATUS_OK && !entry.is_directory ? MARKER_PRESENT : MARKER_ABSENT;
+    *out = fs_stat(path, &entry, &ignored) == STATUS_OK && !entry.is_directory ? MARKER_PRESENT
+                                                                               : MARKER_ABSENT;
     pthread_mutex_lock(&looks_lock);
     looks[hash % SLOTS] = (struct look){hash, clock_steady_ms(), *out == MARKER_PRESENT};
     pthread_mutex_unlock(&looks_lock);
@@ -83,7 +89,8 @@ static bool sample(void *context, const struct partition_row *row)
 {
     struct sampling *sampling = context;
     const char *path = arena_text(sampling->arena, slice_of(row->path), &sampling->failure);
-    return vector_push_text(&sampling->paths, path, sampling->arena, &sampling->failure) == STATUS_OK &&
+    return vector_push_text(&sampling->paths, path, sampling->arena, &sampling->failure) ==
+               STATUS_OK &&
            sampling->paths.count % SAMPLES_AT_EACH_END != 0;
 }
 

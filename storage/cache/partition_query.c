@@ -68,12 +68,14 @@ static bool visit_rows(const struct search *search, sqlite3_stmt *rows)
 static bool visit_paths(const struct search *search, const char *from, const char *beyond)
 {
     const struct partition_query *query = search->query;
-    const char *text = query->descending ? PATH_RANGE "ORDER BY path DESC" : PATH_RANGE "ORDER BY path";
+    const char *text =
+        query->descending ? PATH_RANGE "ORDER BY path DESC" : PATH_RANGE "ORDER BY path";
     from = strcmp(from, search->from) > 0 ? from : search->from;
     beyond = strcmp(beyond, search->beyond) < 0 ? beyond : search->beyond;
-    return visit_rows(search, sql_query(search->sql, text,
-                                        SQL_WITH(sql_int(search->table_id), sql_text(from), sql_text(beyond),
-                                                 sql_int(query->fresh.low), sql_int(query->fresh.high))));
+    return visit_rows(
+        search, sql_query(search->sql, text,
+                          SQL_WITH(sql_int(search->table_id), sql_text(from), sql_text(beyond),
+                                   sql_int(query->fresh.low), sql_int(query->fresh.high))));
 }
 
 static bool filters_freshness(const struct partition_query *query)
@@ -91,7 +93,8 @@ static bool visit_by_path(const struct search *search)
     if (!filters_freshness(query))
         return visit_paths(search, "", BEYOND_ALL_PATHS);
     sqlite3_stmt *blocks = sql_query(
-        search->sql, query->descending ? BLOCK_RANGE "ORDER BY first DESC" : BLOCK_RANGE "ORDER BY first",
+        search->sql,
+        query->descending ? BLOCK_RANGE "ORDER BY first DESC" : BLOCK_RANGE "ORDER BY first",
         SQL_WITH(sql_int(search->table_id), sql_text(search->from), sql_text(search->beyond),
                  sql_int(query->fresh.low), sql_int(query->fresh.high)));
     while (sql_next(search->sql, blocks)) {
@@ -110,8 +113,8 @@ static bool visit_by_path(const struct search *search)
 #define BY_INDEX_UP(column, index)                                                                 \
     BY_INDEX(column, index, ">=", "<= ? AND +path >= ? AND +path < ? ORDER BY " column ", path")
 #define BY_INDEX_DOWN(column, index)                                                               \
-    BY_INDEX(column, index, "<=",                                                                  \
-             ">= ? AND +path >= ? AND +path < ? ORDER BY " column " DESC, path DESC")
+    BY_INDEX(column, index,                                                                        \
+             "<=", ">= ? AND +path >= ? AND +path < ? ORDER BY " column " DESC, path DESC")
 
 static void visit_by_index(const struct search *search)
 {
@@ -124,18 +127,20 @@ static void visit_by_index(const struct search *search)
                                BY_INDEX_DOWN("last_change", "partitions_by_change")},
     };
     const struct partition_query *query = search->query;
-    struct span keys = query->order == ORDER_FRESHNESS ? query->fresh : (struct span){INT64_MIN, INT64_MAX};
+    struct span keys =
+        query->order == ORDER_FRESHNESS ? query->fresh : (struct span){INT64_MIN, INT64_MAX};
     if (query->order == ORDER_MAX_EVENT) /* a known maximum is the freshness */
         keys.high = query->fresh.high;
     int64_t start = query->descending ? keys.high : keys.low;
     const char *start_path = query->descending ? BEYOND_ALL_PATHS : "";
-    visit_rows(search,
-               sql_query(search->sql, TEXTS[query->order][query->descending],
-                         SQL_WITH(sql_int(search->table_id),
-                                  sql_int(query->after_path != NULL ? query->after_key : start),
-                                  sql_text(query->after_path != NULL ? query->after_path : start_path),
-                                  sql_int(query->descending ? keys.low : keys.high),
-                                  sql_text(search->from), sql_text(search->beyond))));
+    visit_rows(
+        search,
+        sql_query(search->sql, TEXTS[query->order][query->descending],
+                  SQL_WITH(sql_int(search->table_id),
+                           sql_int(query->after_path != NULL ? query->after_key : start),
+                           sql_text(query->after_path != NULL ? query->after_path : start_path),
+                           sql_int(query->descending ? keys.low : keys.high),
+                           sql_text(search->from), sql_text(search->beyond))));
 }
 
 static int compare_rows(const void *a, const void *b, void *query)
@@ -164,15 +169,17 @@ struct gathering {
 static const char *keep(const struct search *search, const char *text)
 {
     return text == NULL ? NULL
-                        : sql_need(search->sql, arena_text(search->arena, slice_of(text), sql_error(search->sql)));
+                        : sql_need(search->sql, arena_text(search->arena, slice_of(text),
+                                                           sql_error(search->sql)));
 }
 
 static bool gather(void *context, const struct partition_row *row)
 {
     struct gathering *gathering = context;
     const struct search *search = gathering->search;
-    struct partition_row *copy = sql_need(
-        search->sql, vector_push(&gathering->rows, sizeof *copy, search->arena, sql_error(search->sql)));
+    struct partition_row *copy =
+        sql_need(search->sql, vector_push(&gathering->rows, sizeof *copy, search->arena,
+                                          sql_error(search->sql)));
     if (copy == NULL)
         return false;
     *copy = *row;
@@ -221,16 +228,18 @@ static void visit_past(const struct search *search)
 {
     struct sql *sql = search->sql;
     struct partition_edit edit = {.sql = sql, .arena = arena_child(search->arena)};
-    sqlite3_stmt *commits =
-        sql_query(sql, SELECT_COMMITS "WHERE c.table_id = ? AND c.position <= ? ORDER BY c.position",
-                  SQL_WITH(sql_int(search->table_id), sql_int(search->query->as_of_position)));
+    sqlite3_stmt *commits = sql_query(
+        sql, SELECT_COMMITS "WHERE c.table_id = ? AND c.position <= ? ORDER BY c.position",
+        SQL_WITH(sql_int(search->table_id), sql_int(search->query->as_of_position)));
     for (struct kept_commit kept; commits_next(sql, commits, &kept);)
         fold_wanted(search, &kept, &edit);
     struct vector live = {0};
     for (size_t i = 0; i < edit.drafts.count && sql_is_well(sql); i++) {
         const struct partition_draft *draft = edit.drafts.entries[i].value;
         struct partition_row *row =
-            draft->is_live ? sql_need(sql, vector_push(&live, sizeof *row, &edit.arena, sql_error(sql))) : NULL;
+            draft->is_live
+                ? sql_need(sql, vector_push(&live, sizeof *row, &edit.arena, sql_error(sql)))
+                : NULL;
         if (row != NULL)
             *row = draft->row;
     }
@@ -259,15 +268,17 @@ enum status cache_visit_partitions(const struct table_view *view,
                                    const struct partition_query *query, struct arena *arena,
                                    partition_visitor *visit, void *context, struct error *err)
 {
-    struct search search = {.table_id = view->id, .query = query, .arena = arena, .visit = visit, .context = context};
+    struct search search = {
+        .table_id = view->id, .query = query, .arena = arena, .visit = visit, .context = context};
     if (query->partition == NULL)
         TRY(bound_paths(&search, err));
     TRY(database_borrow(query->partition == NULL, &search.sql, err));
     if (query->as_of_position != COMMIT_NEVER)
         visit_past(&search);
     else if (query->partition != NULL)
-        visit_rows(&search, sql_query(search.sql, SELECT_PARTITIONS "WHERE table_id = ? AND path = ?",
-                                      SQL_WITH(sql_int(view->id), sql_text(query->partition))));
+        visit_rows(&search,
+                   sql_query(search.sql, SELECT_PARTITIONS "WHERE table_id = ? AND path = ?",
+                             SQL_WITH(sql_int(view->id), sql_text(query->partition))));
     else if (query->order == ORDER_PATH)
         visit_by_path(&search);
     else

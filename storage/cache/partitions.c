@@ -22,16 +22,19 @@ bool partitions_next(struct sql *sql, sqlite3_stmt *rows, struct partition_row *
 static char *keep(struct partition_edit *edit, const char *text)
 {
     return text == NULL ? NULL
-                        : sql_need(edit->sql, arena_text(&edit->arena, slice_of(text), sql_error(edit->sql)));
+                        : sql_need(edit->sql,
+                                   arena_text(&edit->arena, slice_of(text), sql_error(edit->sql)));
 }
 
 struct partition_draft *partition_edit_get(struct partition_edit *edit, struct slice path)
 {
     struct sql *sql = edit->sql;
-    struct map_entry *entry = sql_need(sql, map_put(&edit->drafts, path, &edit->arena, sql_error(sql)));
+    struct map_entry *entry =
+        sql_need(sql, map_put(&edit->drafts, path, &edit->arena, sql_error(sql)));
     if (entry == NULL || entry->value != NULL)
         return entry == NULL ? NULL : entry->value;
-    struct partition_draft *draft = sql_need(sql, arena_alloc(&edit->arena, sizeof *draft, sql_error(sql)));
+    struct partition_draft *draft =
+        sql_need(sql, arena_alloc(&edit->arena, sizeof *draft, sql_error(sql)));
     if (draft == NULL)
         return NULL;
     *draft = (struct partition_draft){.row = partition_blank(NULL)};
@@ -98,10 +101,12 @@ static const char *rebuild_block(struct partition_edit *edit, const char *path)
     const struct sql_value *range =
         SQL_WITH(sql_int(edit->table_id), sql_text(whole.first), sql_text(whole.beyond));
     size_t left = (size_t)sql_number(
-        sql, "SELECT count(*) FROM partitions WHERE table_id = ? AND path >= ? AND path < ?", range, 0);
-    sqlite3_stmt *rows = sql_query(
-        sql, "SELECT fresh, path FROM partitions WHERE table_id = ? AND path >= ? AND path < ? ORDER BY path",
-        range);
+        sql, "SELECT count(*) FROM partitions WHERE table_id = ? AND path >= ? AND path < ?", range,
+        0);
+    sqlite3_stmt *rows = sql_query(sql,
+                                   "SELECT fresh, path FROM partitions WHERE table_id = ? AND path "
+                                   ">= ? AND path < ? ORDER BY path",
+                                   range);
     struct block piece = whole;
     for (size_t taken = 0; sql_next(sql, rows); taken++, left--) {
         struct sql_row row = {sql, rows, 0};

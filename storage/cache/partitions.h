@@ -27,7 +27,7 @@ struct partition_draft {
 struct partition_edit {
     struct sql *sql;
     int64_t table_id;
-    bool has_stored;    /* false spares the look-ups: the table has no rows yet, or they don't count */
+    bool has_stored; /* false spares the look-ups: the table has no rows yet, or they don't count */
     struct arena arena; /* holds the drafts until they are written */
     struct map drafts;  /* path to struct partition_draft */
 };

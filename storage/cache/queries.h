@@ -28,7 +28,7 @@ MUST_CHECK enum status cache_visit_commits(const struct table_view *view, int64_
 
 /* How many commits after that position changed data. */
 MUST_CHECK enum status cache_count_changes(const struct table_view *view, int64_t after_position,
- int64_t *out, struct error *err);
+                                           int64_t *out, struct error *err);
 
 struct commit_point {
     int64_t number; /* both COMMIT_NONE before the first commit, and COMMIT_NEVER for now */
@@ -75,7 +75,8 @@ struct partition_query {
 /* All partitions as they are now, by path. */
 static inline struct partition_query partition_query_all(void)
 {
-    return (struct partition_query){.fresh = {INT64_MIN, INT64_MAX}, .as_of_position = COMMIT_NEVER};
+    return (struct partition_query){.fresh = {INT64_MIN, INT64_MAX},
+                                    .as_of_position = COMMIT_NEVER};
 }
 
 typedef bool partition_visitor(void *context, const struct partition_row *row);

@@ -43,39 +43,45 @@ static enum status say_no(struct inquiry *inquiry, const char *held_back_by, con
 
 /* Health */
 
-static enum status check_status(struct inquiry *inquiry, const char *name, const struct table_view *view)
+static enum status check_status(struct inquiry *inquiry, const char *name,
+                                const struct table_view *view)
 {
     if (view != NULL && view->status == TABLE_OK)
         return STATUS_OK;
     const char *role = view == inquiry->view ? "table" : "upstream";
     TRY(say_no(inquiry, name,
-               view == NULL                    ? WORDS("%s %s is missing", role, name)
-               : view->status == TABLE_LOADING ? WORDS("%s %s is being read", role, name)
-                                               : WORDS("%s %s is in error: %s", role, name, view->error)));
+               view == NULL ? WORDS("%s %s is missing", role, name)
+               : view->status == TABLE_LOADING
+                   ? WORDS("%s %s is being read", role, name)
+                   : WORDS("%s %s is in error: %s", role, name, view->error)));
     inquiry->answer->awaited = inquiry->answer->held_back_by;
     return STATUS_OK;
 }
 
 static const struct table_view *lineage_at(const struct inquiry *inquiry, size_t index)
 {
-    return index == 0 ? inquiry->view : ((const struct table_view **)inquiry->lineage.items)[index - 1];
+    return index == 0 ? inquiry->view
+                      : ((const struct table_view **)inquiry->lineage.items)[index - 1];
 }
 
-static enum status check_upstream(struct inquiry *inquiry, const struct upstream_link *link, struct map *seen)
+static enum status check_upstream(struct inquiry *inquiry, const struct upstream_link *link,
+                                  struct map *seen)
 {
     struct map_entry *entry = map_put(seen, slice_of(link->name), inquiry->arena, inquiry->err);
     if (entry == NULL)
         return error_status(inquiry->err);
     if (entry->value != NULL)
         return STATUS_OK;
-    const struct table_view **slot = vector_push(&inquiry->lineage, sizeof *slot, inquiry->arena, inquiry->err);
+    const struct table_view **slot =
+        vector_push(&inquiry->lineage, sizeof *slot, inquiry->arena, inquiry->err);
     if (slot == NULL)
         return error_status(inquiry->err);
     entry->value = inquiry;
     *slot = catalog_find(link->name, NULL);
     /* One that was unreadable a moment ago has no part in the view that we hold. */
     bool is_behind = link->state == LINK_UNREADABLE && *slot != NULL && (*slot)->status == TABLE_OK;
-    return is_behind ? say_no(inquiry, link->name, WORDS("upstream %s has only just been read", link->name))
+    return is_behind ? say_no(inquiry, link->name,
+                              WORDS("upstream %s has only just been read", link->name))
                      : check_status(inquiry, link->name, *slot);
 }
 
@@ -116,7 +122,8 @@ static enum status find_partition(struct inquiry *inquiry, const char *path, str
     struct partition_query query = partition_query_all();
     query.partition = path;
     out->is_found = false;
-    return cache_visit_partitions(inquiry->view, &query, inquiry->arena, keep_row, out, inquiry->err);
+    return cache_visit_partitions(inquiry->view, &query, inquiry->arena, keep_row, out,
+                                  inquiry->err);
 }
 
 static struct slice column_of(struct slice step)
@@ -137,14 +144,16 @@ static bool has_same_shape(const char *path, const char *known, bool may_be_shor
         /* A value with a slash in it makes more steps, which have no names. */
         if (!slice_split(&theirs, '/', &other))
             return step.size > 0 && column_of(step).size == 0;
-        if (step.size == 0 || (column_of(step).size > 0 && column_of(other).size > 0 && !slice_equal(column_of(step), column_of(other))))
+        if (step.size == 0 || (column_of(step).size > 0 && column_of(other).size > 0 &&
+                               !slice_equal(column_of(step), column_of(other))))
             return false;
     }
     return may_be_short || theirs.data == NULL || column_of(theirs).size == 0;
 }
 
 /* Refuses a partition that is misspelt, as far as the table's own partitions can tell. */
-static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_short, struct lookup *out)
+static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_short,
+                                        struct lookup *out)
 {
     const char *path = inquiry->question->partition;
     TRY(find_partition(inquiry, path, out));
@@ -152,9 +161,10 @@ static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_sho
     if (!out->is_found)
         TRY(find_partition(inquiry, NULL, &first));
     if (first.is_found && !has_same_shape(path, first.path, may_be_short))
-        return error_set(inquiry->err, STATUS_BAD_PARAMETER,
-                         "partition \"%.150s\" is not spelt as those of %.100s are, such as \"%.150s\"", path,
-                         inquiry->view->table.name, first.path);
+        return error_set(
+            inquiry->err, STATUS_BAD_PARAMETER,
+            "partition \"%.150s\" is not spelt as those of %.100s are, such as \"%.150s\"", path,
+            inquiry->view->table.name, first.path);
     return STATUS_OK;
 }
 
@@ -163,25 +173,29 @@ static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_sho
 static bool can_have_event_times(const struct table_view *view)
 {
     const struct table_summary *summary = &view->summary;
-    return summary->watermark_ms != TIME_NONE || summary->events.high != TIME_NONE || summary->partition_count == 0 ||
-           view->upstream_count > 0 || (view->table.settings->event_field != NULL && !view->has_faulty_field);
+    return summary->watermark_ms != TIME_NONE || summary->events.high != TIME_NONE ||
+           summary->partition_count == 0 || view->upstream_count > 0 ||
+           (view->table.settings->event_field != NULL && !view->has_faulty_field);
 }
 
 static enum status refuse_without_event_times(struct inquiry *inquiry)
 {
-    return error_set(inquiry->err, STATUS_UNSUPPORTED,
-                     "table %.200s has no event time, so this can never turn ready; set its event_time.field or "
-                     "upstreams (its warnings list likely columns), or ask with partition= and idle=",
-                     inquiry->view->table.name);
+    return error_set(
+        inquiry->err, STATUS_UNSUPPORTED,
+        "table %.200s has no event time, so this can never turn ready; set its event_time.field or "
+        "upstreams (its warnings list likely columns), or ask with partition= and idle=",
+        inquiry->view->table.name);
 }
 
 /* Goes up the slowest path for as long as the table above has not got there either. */
 static const char *find_laggard(const struct inquiry *inquiry, int64_t needed_ms)
 {
     const struct table_view *laggard = inquiry->view;
-    for (size_t at = 1; at <= inquiry->lineage.count && laggard->summary.slowest_upstream != NULL; at++) {
+    for (size_t at = 1; at <= inquiry->lineage.count && laggard->summary.slowest_upstream != NULL;
+         at++) {
         const struct table_view *view = lineage_at(inquiry, at);
-        if (strcmp(view->table.name, laggard->summary.slowest_upstream) == 0 && view->summary.safe_watermark_ms < needed_ms)
+        if (strcmp(view->table.name, laggard->summary.slowest_upstream) == 0 &&
+            view->summary.safe_watermark_ms < needed_ms)
             laggard = view;
     }
     return laggard->table.name;
@@ -191,21 +205,26 @@ static enum status check_watermark(struct inquiry *inquiry, int64_t until_ms)
 {
     const struct table_view *view = inquiry->view;
     const struct table_summary *summary = &view->summary;
-    int64_t needed_ms = inquiry->answer->needed_ms = until_ms + view->table.settings->allowed_lateness_ms;
+    int64_t needed_ms = inquiry->answer->needed_ms =
+        until_ms + view->table.settings->allowed_lateness_ms;
     const char *name = view->table.name;
     if (summary->safe_watermark_ms >= needed_ms)
-        return say_yes(inquiry, WORDS("the watermark of %s, %s, has reached %s", name,
-                                      moment_text(summary->watermark_ms).text, moment_text(needed_ms).text));
+        return say_yes(inquiry,
+                       WORDS("the watermark of %s, %s, has reached %s", name,
+                             moment_text(summary->watermark_ms).text, moment_text(needed_ms).text));
     const char *laggard = find_laggard(inquiry, needed_ms);
     if (summary->watermark_ms >= needed_ms)
         return say_no(inquiry, laggard,
-                      WORDS("only event times that lie ahead of their own commit take the watermark of %s to %s", name,
-                            moment_text(needed_ms).text));
+                      WORDS("only event times that lie ahead of their own commit take the "
+                            "watermark of %s to %s",
+                            name, moment_text(needed_ms).text));
     const char *upstream = laggard != name ? laggard : summary->slowest_upstream;
     return say_no(inquiry, laggard,
-                  WORDS("the watermark of %s is %s and must reach %s%s%s", name, moment_text(summary->watermark_ms).text,
-                        moment_text(needed_ms).text,
-                        upstream == NULL ? "" : laggard != name ? "; it waits for upstream " : "; it has yet to read more of upstream ",
+                  WORDS("the watermark of %s is %s and must reach %s%s%s", name,
+                        moment_text(summary->watermark_ms).text, moment_text(needed_ms).text,
+                        upstream == NULL  ? ""
+                        : laggard != name ? "; it waits for upstream "
+                                          : "; it has yet to read more of upstream ",
                         upstream == NULL ? "" : upstream));
 }
 
@@ -214,8 +233,8 @@ struct search {
     struct inquiry *inquiry;
     const struct table_view *view;
     int64_t after_ms;
-    const char *series;  /* or NULL */
-    int64_t reached_ms;  /* the event time that it must hold, or TIME_NONE */
+    const char *series; /* or NULL */
+    int64_t reached_ms; /* the event time that it must hold, or TIME_NONE */
     size_t rows;
     bool has_periods;
     bool is_found;
@@ -232,12 +251,15 @@ static bool try_partition(void *context, const struct partition_row *row)
     }
     struct arena scratch = arena_child(inquiry->arena);
     struct period period;
-    enum status status = period_of(row->path, search->view->table.settings, &scratch, &period, inquiry->err);
+    enum status status =
+        period_of(row->path, search->view->table.settings, &scratch, &period, inquiry->err);
     search->has_periods |= status == STATUS_OK;
-    search->is_found = status == STATUS_OK && period.end_ms > search->after_ms && row->safe_ms >= search->reached_ms &&
+    search->is_found = status == STATUS_OK && period.end_ms > search->after_ms &&
+                       row->safe_ms >= search->reached_ms &&
                        (search->series == NULL || strcmp(period.series, search->series) == 0);
     arena_release(&scratch);
-    search->status = status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS ? STATUS_OK : status;
+    search->status =
+        status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS ? STATUS_OK : status;
     return !search->is_found && search->status == STATUS_OK;
 }
 
@@ -248,24 +270,29 @@ static enum status run_search(struct search *search)
     query.descending = true;
     query.fresh.low = search->reached_ms;
     struct inquiry *inquiry = search->inquiry;
-    TRY(cache_visit_partitions(search->view, &query, inquiry->arena, try_partition, search, inquiry->err));
+    TRY(cache_visit_partitions(search->view, &query, inquiry->arena, try_partition, search,
+                               inquiry->err));
     return search->status;
 }
 
 /* One region can lag while another carries the table's watermark forward. */
 static enum status check_series(struct inquiry *inquiry, const struct period *period)
 {
-    struct search search = {inquiry, inquiry->view, TIME_NONE, period->series, .reached_ms = inquiry->answer->needed_ms};
+    struct search search = {inquiry, inquiry->view, TIME_NONE, period->series,
+                            .reached_ms = inquiry->answer->needed_ms};
     TRY(run_search(&search));
     if (search.is_found || is_settled(inquiry))
         return STATUS_OK;
     return say_no(inquiry, inquiry->view->table.name,
-                  WORDS("the partitions of %s with %s have not reached %s, though others have; scope=table waives this",
-                        inquiry->view->table.name, period->series, moment_text(search.reached_ms).text));
+                  WORDS("the partitions of %s with %s have not reached %s, though others have; "
+                        "scope=table waives this",
+                        inquiry->view->table.name, period->series,
+                        moment_text(search.reached_ms).text));
 }
 
 /* Without checkpoints any write, a backfill too, seems to have read all of its upstream. */
-static enum status check_written(struct inquiry *inquiry, const struct table_view *view, const struct period *period)
+static enum status check_written(struct inquiry *inquiry, const struct table_view *view,
+                                 const struct period *period)
 {
     if (view->summary.slowest_upstream == NULL || view->summary.has_checkpoints)
         return STATUS_OK;
@@ -274,7 +301,8 @@ static enum status check_written(struct inquiry *inquiry, const struct table_vie
     if (search.is_found || is_settled(inquiry) || (view != inquiry->view && !search.has_periods))
         return STATUS_OK;
     return say_no(inquiry, view->table.name,
-                  WORDS("%s inherits without checkpoints, and has written neither the period from %s nor a later one",
+                  WORDS("%s inherits without checkpoints, and has written neither the period from "
+                        "%s nor a later one",
                         view->table.name, moment_text(period->start_ms).text));
 }
 
@@ -310,7 +338,8 @@ static enum status check_marker(struct inquiry *inquiry, const struct error *fau
         *inquiry->err = *fault;
         return error_status(inquiry->err);
     } else if (fault != NULL) {
-        return say_no(inquiry, name, WORDS("partition %s of %s has no _SUCCESS marker yet", partition, name));
+        return say_no(inquiry, name,
+                      WORDS("partition %s of %s has no _SUCCESS marker yet", partition, name));
     }
     return STATUS_OK;
 }
@@ -320,10 +349,12 @@ static enum status ask_partition(struct inquiry *inquiry)
     struct lookup own;
     struct period period;
     TRY(find_asked_partition(inquiry, true, &own));
-    enum status status = period_of(inquiry->question->partition, inquiry->view->table.settings, inquiry->arena, &period, inquiry->err);
+    enum status status = period_of(inquiry->question->partition, inquiry->view->table.settings,
+                                   inquiry->arena, &period, inquiry->err);
     if (status == STATUS_OK && !can_have_event_times(inquiry->view))
         status = refuse_without_event_times(inquiry);
-    if (status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS || status == STATUS_UNSUPPORTED) {
+    if (status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS ||
+        status == STATUS_UNSUPPORTED) {
         struct error fault = *inquiry->err;
         return check_marker(inquiry, &fault);
     }
@@ -337,15 +368,18 @@ static enum status ask_idle(struct inquiry *inquiry, const struct partition_row 
     const char *name = inquiry->view->table.name;
     const char *partition = inquiry->question->partition;
     /* A change that expired unseen came before the table's last commit. */
-    int64_t changed_ms = row->last_change_ms != TIME_NONE ? row->last_change_ms : inquiry->view->summary.last_commit_ms;
+    int64_t changed_ms = row->last_change_ms != TIME_NONE ? row->last_change_ms
+                                                          : inquiry->view->summary.last_commit_ms;
     int64_t idle_from_ms = changed_ms + inquiry->question->idle_ms;
     int64_t now_ms = clock_now_ms();
     if (now_ms >= idle_from_ms)
-        return say_yes(inquiry, WORDS("partition %s of %s has not changed since %s", partition, name, moment_text(changed_ms).text));
+        return say_yes(inquiry, WORDS("partition %s of %s has not changed since %s", partition,
+                                      name, moment_text(changed_ms).text));
     inquiry->answer->recheck_ms = idle_from_ms - now_ms;
-    return say_no(inquiry, name,
-                  WORDS("partition %s of %s changed at %s, and will have been idle long enough at %s", partition, name,
-                        moment_text(changed_ms).text, moment_text(idle_from_ms).text));
+    return say_no(
+        inquiry, name,
+        WORDS("partition %s of %s changed at %s, and will have been idle long enough at %s",
+              partition, name, moment_text(changed_ms).text, moment_text(idle_from_ms).text));
 }
 
 static enum status ask_own_time(struct inquiry *inquiry, const struct partition_row *row)
@@ -353,12 +387,15 @@ static enum status ask_own_time(struct inquiry *inquiry, const struct partition_
     const char *name = inquiry->view->table.name;
     const char *partition = inquiry->question->partition;
     int64_t needed_ms = inquiry->answer->needed_ms = inquiry->question->until_ms;
-    const char *state = row->safe_ms >= needed_ms       ? "has reached"
-                        : row->events.high >= needed_ms ? "lies ahead of its own commit, and so does not count as reaching"
-                                                        : "must reach";
-    const char *reason = WORDS("the newest event time in partition %s of %s, %s, %s %s", partition, name,
-                               moment_text(row->events.high).text, state, moment_text(needed_ms).text);
-    return row->safe_ms >= needed_ms ? say_yes(inquiry, reason) : say_no(inquiry, find_laggard(inquiry, needed_ms), reason);
+    const char *state = row->safe_ms >= needed_ms ? "has reached"
+                        : row->events.high >= needed_ms
+                            ? "lies ahead of its own commit, and so does not count as reaching"
+                            : "must reach";
+    const char *reason =
+        WORDS("the newest event time in partition %s of %s, %s, %s %s", partition, name,
+              moment_text(row->events.high).text, state, moment_text(needed_ms).text);
+    return row->safe_ms >= needed_ms ? say_yes(inquiry, reason)
+                                     : say_no(inquiry, find_laggard(inquiry, needed_ms), reason);
 }
 
 static enum status ask(struct inquiry *inquiry)
@@ -374,8 +411,10 @@ static enum status ask(struct inquiry *inquiry)
     TRY(find_asked_partition(inquiry, false, &own));
     const char *name = inquiry->view->table.name;
     if (!own.is_found)
-        return say_no(inquiry, name, WORDS("%s has no partition %s yet", name, question->partition));
-    return question->idle_ms != TIME_NONE ? ask_idle(inquiry, &own.row) : ask_own_time(inquiry, &own.row);
+        return say_no(inquiry, name,
+                      WORDS("%s has no partition %s yet", name, question->partition));
+    return question->idle_ms != TIME_NONE ? ask_idle(inquiry, &own.row)
+                                          : ask_own_time(inquiry, &own.row);
 }
 
 static enum status check_hidden(struct inquiry *inquiry)
@@ -384,17 +423,21 @@ static enum status check_hidden(struct inquiry *inquiry)
     const char *name = inquiry->view->table.name;
     const char *hidden = NULL;
     TRY(cache_find_hidden(inquiry->view, question->partition != NULL ? question->partition : "",
-                          question->partition != NULL ? INT64_MAX : question->until_ms, inquiry->arena, &hidden, inquiry->err));
+                          question->partition != NULL ? INT64_MAX : question->until_ms,
+                          inquiry->arena, &hidden, inquiry->err));
     if (hidden == NULL)
         return STATUS_OK;
     return say_no(inquiry, name,
-                  WORDS("partition \"%s\" of %s has committed rows that batch reads will show only after a compaction", hidden, name));
+                  WORDS("partition \"%s\" of %s has committed rows that batch reads will show only "
+                        "after a compaction",
+                        hidden, name));
 }
 
 enum status readiness_ask(const struct table_view *view, const struct ready_question *question,
                           struct arena *arena, struct ready_answer *out, struct error *err)
 {
-    *out = (struct ready_answer){.word = READY_YES, .needed_ms = TIME_NONE,
+    *out = (struct ready_answer){.word = READY_YES,
+                                 .needed_ms = TIME_NONE,
                                  .awaited = arena_text(arena, slice_of(view->table.name), err)};
     if (out->awaited == NULL)
         return error_status(err);

@@ -40,7 +40,8 @@ static void code_bytes(struct codec *codec, struct slice *bytes)
         return;
     }
     struct slice stored = cursor_bytes(&codec->in, cursor_varint(&codec->in));
-    const char *copy = stored.size == 0 ? "" : allocated(codec, arena_text(codec->arena, stored, codec->err));
+    const char *copy =
+        stored.size == 0 ? "" : allocated(codec, arena_text(codec->arena, stored, codec->err));
     *bytes = copy == NULL ? slice_of("") : slice_over(copy, stored.size);
 }
 
@@ -136,9 +137,9 @@ static void code_description(struct codec *codec, struct description *descriptio
 static void code_summary(struct codec *codec, struct table_summary *summary)
 {
     int64_t *numbers[] = {
-        &summary->commit_count,   &summary->partition_count,   &summary->last_position,
-        &summary->last_commit_ms, &summary->last_change_ms,    &summary->events.low,
-        &summary->events.high,    &summary->watermark_ms,      &summary->safe_watermark_ms,
+        &summary->commit_count,   &summary->partition_count, &summary->last_position,
+        &summary->last_commit_ms, &summary->last_change_ms,  &summary->events.low,
+        &summary->events.high,    &summary->watermark_ms,    &summary->safe_watermark_ms,
         &summary->outlier_ms,     &summary->unreadable,
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)

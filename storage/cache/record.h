@@ -7,9 +7,9 @@
 
 struct record {
     struct table_view view;
-    struct slice memo;    /* the format's */
-    int64_t fingerprint;  /* of the settings that its commits were read under */
-    const char *advice;   /* about the event-time field, from the schema; or NULL */
+    struct slice memo;       /* the format's */
+    int64_t fingerprint;     /* of the settings that its commits were read under */
+    const char *advice;      /* about the event-time field, from the schema; or NULL */
     struct checkpoint reach; /* how far it has read upstream; by time alone without a kind */
     int64_t safe_event_ms;   /* the newest event time, counting none later than its commit */
     int64_t fed_position;    /* commits up to here are in the feed */

@@ -118,13 +118,15 @@ static enum status sink_known(struct history_sink *sink, int64_t from_number, st
     struct sql *sql = NULL;
     TRY(database_borrow(false, &sql, err));
     struct vector all = {0};
-    sqlite3_stmt *rows = sql_query(sql,
-                                   "SELECT id, stamp, number, position FROM commits WHERE table_id = ? AND "
-                                   "number >= ? ORDER BY number",
-                                   SQL_WITH(sql_int(refresh_of(sink)->gathered.view->id), sql_int(from_number)));
+    sqlite3_stmt *rows =
+        sql_query(sql,
+                  "SELECT id, stamp, number, position FROM commits WHERE table_id = ? AND "
+                  "number >= ? ORDER BY number",
+                  SQL_WITH(sql_int(refresh_of(sink)->gathered.view->id), sql_int(from_number)));
     while (!refresh_of(sink)->starts_anew && sql_next(sql, rows)) {
         struct sql_row row = {sql, rows, 0};
-        struct known_commit *known = sql_need(sql, vector_push(&all, sizeof *known, arena, sql_error(sql)));
+        struct known_commit *known =
+            sql_need(sql, vector_push(&all, sizeof *known, arena, sql_error(sql)));
         if (known == NULL)
             break;
         known->id = sql_keep_text(&row, arena);
@@ -148,7 +150,8 @@ static enum status sink_undo(struct history_sink *sink, int64_t position, struct
     return steps_undo(&refresh_of(sink)->gathered.steps, position, err);
 }
 
-static enum status sink_add(struct history_sink *sink, const struct commit *commit, struct error *err)
+static enum status sink_add(struct history_sink *sink, const struct commit *commit,
+                            struct error *err)
 {
     struct delivery *gathered = &refresh_of(sink)->gathered;
     if (commit->time_ms > 0)
@@ -165,7 +168,8 @@ static enum status sink_set_files(struct history_sink *sink, const char *partiti
 static enum status sink_describe(struct history_sink *sink, const struct description *description,
                                  struct error *err)
 {
-    return steps_describe(&refresh_of(sink)->gathered.steps, description, refresh_of(sink)->table.settings, err);
+    return steps_describe(&refresh_of(sink)->gathered.steps, description,
+                          refresh_of(sink)->table.settings, err);
 }
 
 static enum status sink_checkpoint(struct history_sink *sink, struct slice memo, struct error *err)
@@ -191,7 +195,8 @@ static enum status read_lake(struct refresh *refresh, struct arena *arena, struc
         refresh->sink.memo = record_of(gathered->view)->memo;
         buffer_add(&gathered->memo, refresh->sink.memo);
     }
-    enum status status = refresh->table.format->refresh(&refresh->table, &refresh->sink, arena, err);
+    enum status status =
+        refresh->table.format->refresh(&refresh->table, &refresh->sink, arena, err);
     gathered->is_whole = status == STATUS_OK;
 
     struct error second; /* after a failure, what came before it is kept, and it stays the news */
@@ -208,11 +213,17 @@ enum status cache_refresh(const char *name, const char *branch, const atomic_boo
     const struct table_view *view = catalog_find(name, branch);
     if (view == NULL)
         return error_set(err, STATUS_NOT_FOUND, "table %s is not in the catalog", name);
-    struct budget budget = {.setting = "limits.request_memory", .limit = view->table.limits->request_memory};
+    struct budget budget = {.setting = "limits.request_memory",
+                            .limit = view->table.limits->request_memory};
     struct arena arena = {.budget = &budget};
     struct refresh refresh = {
-        .sink = {.known = sink_known, .reset = sink_reset, .undo = sink_undo, .add = sink_add,
-                 .set_files = sink_set_files, .describe = sink_describe, .checkpoint = sink_checkpoint},
+        .sink = {.known = sink_known,
+                 .reset = sink_reset,
+                 .undo = sink_undo,
+                 .add = sink_add,
+                 .set_files = sink_set_files,
+                 .describe = sink_describe,
+                 .checkpoint = sink_checkpoint},
         .gathered = {view, .steps.arena = arena_child(&arena), .newest_commit_ms = TIME_NONE},
         .table = view->table,
         .starts_anew = record_of(view)->fingerprint != record_fingerprint(view->table.settings),

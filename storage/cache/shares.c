@@ -2,8 +2,8 @@
 
 struct events events_join(struct events a, struct events b)
 {
-    bool b_gives_maximum = b.span.high > a.span.high ||
-                           (b.span.high == a.span.high && b.source < a.source);
+    bool b_gives_maximum =
+        b.span.high > a.span.high || (b.span.high == a.span.high && b.source < a.source);
     return (struct events){span_join(a.span, b.span), time_later(a.safe_ms, b.safe_ms),
                            b_gives_maximum ? b.source : a.source};
 }

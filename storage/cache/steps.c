@@ -7,7 +7,14 @@
 #include "storage/cache/warnings.h"
 
 struct step {
-    enum step_kind { STEP_RESET, STEP_FORGET, STEP_UNDO, STEP_ADD, STEP_SET_FILES, STEP_DESCRIBE } kind;
+    enum step_kind {
+        STEP_RESET,
+        STEP_FORGET,
+        STEP_UNDO,
+        STEP_ADD,
+        STEP_SET_FILES,
+        STEP_DESCRIBE
+    } kind;
     union {
         int64_t position;
         struct commit commit;
@@ -96,7 +103,8 @@ enum status steps_set_files(struct steps *steps, const char *partition,
 {
     TRY(own_text(steps, &partition, err));
     TRY(own_files(steps, &files, count, err));
-    return push(steps, (struct step){STEP_SET_FILES, .files = {partition, files, count}}, count, err);
+    return push(steps, (struct step){STEP_SET_FILES, .files = {partition, files, count}}, count,
+                err);
 }
 
 static void write_schema(struct buffer *out, const struct type *schema)
@@ -129,14 +137,18 @@ enum status steps_describe(struct steps *steps, const struct description *descri
     record_encode(&record, &both);
     size_t record_size = both.size;
     write_schema(&both, description->schema);
-    const char *kept = buffer_check(&both, err) == STATUS_OK ? arena_text(&steps->arena, buffer_slice(&both), err) : NULL;
+    const char *kept = buffer_check(&both, err) == STATUS_OK
+                           ? arena_text(&steps->arena, buffer_slice(&both), err)
+                           : NULL;
     size_t schema_size = both.size - record_size;
     buffer_release(&both);
     if (kept == NULL)
         return error_status(err);
-    return push(steps,
-                (struct step){STEP_DESCRIBE, .described = {slice_over(kept, record_size), slice_over(kept + record_size, schema_size)}},
-                0, err);
+    return push(
+        steps,
+        (struct step){STEP_DESCRIBE, .described = {slice_over(kept, record_size),
+                                                   slice_over(kept + record_size, schema_size)}},
+        0, err);
 }
 
 static void forget_commits(struct sql *sql, struct draft *draft)
@@ -193,7 +205,8 @@ static void add_commit(struct transaction *transaction, struct draft *draft,
 
     struct vector shares = {(void *)commit->shares, commit->share_count, commit->share_count};
     if (commit->added_count + commit->removed_count > 0 || commit->replaces_files) {
-        int64_t replaced = is_in_order ? COMMIT_NONE : stored_number(sql, view->id, commit->position);
+        int64_t replaced =
+            is_in_order ? COMMIT_NONE : stored_number(sql, view->id, commit->position);
         if (replaced != COMMIT_NONE)
             files_undo(sql, view->id, replaced);
         files_apply(sql, view->id, commit, &shares, &transaction->arena);
@@ -206,7 +219,8 @@ static void describe(struct transaction *transaction, struct draft *draft, const
     struct sql *sql = transaction->sql;
     struct table_view *view = &draft->record.view;
     struct record described = record_blank();
-    if (!sql_note(sql, record_decode(step->described.record, &transaction->arena, &described, sql_error(sql))))
+    if (!sql_note(sql, record_decode(step->described.record, &transaction->arena, &described,
+                                     sql_error(sql))))
         return;
     view->description = described.view.description;
     draft->record.advice = described.advice;

@@ -14,9 +14,11 @@ struct steps {
 /* As history_sink's functions of these names. */
 MUST_CHECK enum status steps_reset(struct steps *steps, struct error *err);
 MUST_CHECK enum status steps_undo(struct steps *steps, int64_t position, struct error *err);
-MUST_CHECK enum status steps_add(struct steps *steps, const struct commit *commit, struct error *err);
+MUST_CHECK enum status steps_add(struct steps *steps, const struct commit *commit,
+                                 struct error *err);
 MUST_CHECK enum status steps_set_files(struct steps *steps, const char *partition,
-                                       const struct data_file *files, size_t count, struct error *err);
+                                       const struct data_file *files, size_t count,
+                                       struct error *err);
 MUST_CHECK enum status steps_describe(struct steps *steps, const struct description *description,
                                       const struct table_settings *settings, struct error *err);
 /* Forgets the commits so that they can be read under other settings; the feed stays as it is. */

@@ -51,7 +51,8 @@ static struct draft *new_draft(struct transaction *transaction, const struct rec
 {
     struct sql *sql = transaction->sql;
     size_t count = base->view.upstream_count;
-    struct draft *draft = sql_need(sql, arena_alloc(&transaction->arena, sizeof *draft, sql_error(sql)));
+    struct draft *draft =
+        sql_need(sql, arena_alloc(&transaction->arena, sizeof *draft, sql_error(sql)));
     struct upstream_link *links =
         sql_need(sql, arena_array(&transaction->arena, count, sizeof *links, sql_error(sql)));
     if (draft == NULL || links == NULL)
@@ -63,8 +64,8 @@ static struct draft *new_draft(struct transaction *transaction, const struct rec
     return draft;
 }
 
-struct draft *transaction_edit(struct transaction *transaction, const char *name, const char *branch,
-                               const struct record *fresh)
+struct draft *transaction_edit(struct transaction *transaction, const char *name,
+                               const char *branch, const struct record *fresh)
 {
     struct sql *sql = transaction->sql;
     char key[KEY_BYTES];
@@ -74,16 +75,17 @@ struct draft *transaction_edit(struct transaction *transaction, const char *name
         const struct record *base = find_published(name, branch);
         base = base != NULL ? base : fresh;
         draft = base == NULL ? NULL : new_draft(transaction, base);
-        struct map_entry *entry =
-            draft == NULL ? NULL
-                          : sql_need(sql, map_put(&transaction->drafts, whole_name, &transaction->arena, sql_error(sql)));
+        struct map_entry *entry = draft == NULL
+                                      ? NULL
+                                      : sql_need(sql, map_put(&transaction->drafts, whole_name,
+                                                              &transaction->arena, sql_error(sql)));
         if (entry == NULL)
             return NULL;
         entry->value = draft;
     }
     if (!draft->is_queued) {
-        struct draft **slot =
-            sql_need(sql, vector_push(&transaction->queue, sizeof *slot, &transaction->arena, sql_error(sql)));
+        struct draft **slot = sql_need(sql, vector_push(&transaction->queue, sizeof *slot,
+                                                        &transaction->arena, sql_error(sql)));
         if (slot == NULL)
             return NULL;
         *slot = draft;
@@ -96,14 +98,15 @@ static void fold_draft(struct transaction *transaction, struct draft *draft)
 {
     struct sql *sql = transaction->sql;
     const struct table_view *view = &draft->record.view;
-    struct hop *hops =
-        sql_need(sql, arena_array(&transaction->arena, view->upstream_count, sizeof *hops, sql_error(sql)));
+    struct hop *hops = sql_need(
+        sql, arena_array(&transaction->arena, view->upstream_count, sizeof *hops, sql_error(sql)));
     size_t count = 0;
     for (size_t i = 0; i < view->upstream_count && hops != NULL; i++) {
         struct upstream_link *link = &draft->links[i];
         const struct record *upstream = transaction_find(transaction, link->name, NULL);
         if (link->state == LINK_FOLLOWED && upstream != NULL)
-            hops[count++] = (struct hop){link, upstream->view.id, upstream->view.table.format == view->table.format};
+            hops[count++] = (struct hop){link, upstream->view.id,
+                                         upstream->view.table.format == view->table.format};
     }
     fold_commits(&(struct inheritance){sql, &draft->record, hops, count, &transaction->arena},
                  draft->must_refold);
@@ -112,20 +115,22 @@ static void fold_draft(struct transaction *transaction, struct draft *draft)
 static bool has_link(const struct record *record, const char *name)
 {
     for (size_t i = 0; i < record->view.upstream_count; i++) {
-        if (record->view.upstreams[i].state != LINK_CYCLE && strcmp(record->view.upstreams[i].name, name) == 0)
+        if (record->view.upstreams[i].state != LINK_CYCLE &&
+            strcmp(record->view.upstreams[i].name, name) == 0)
             return true;
     }
     return false;
 }
 
-static void flow_into(struct transaction *transaction, const struct draft *changed, bool is_rewritten,
-                      const struct record *other)
+static void flow_into(struct transaction *transaction, const struct draft *changed,
+                      bool is_rewritten, const struct record *other)
 {
     const struct table *upstream = &changed->record.view.table;
     if (other == NULL || !has_link(other, upstream->name))
         return;
     if (!is_rewritten &&
-        !inherit_reaches(other->reach, other->view.table.format == upstream->format, changed->appended))
+        !inherit_reaches(other->reach, other->view.table.format == upstream->format,
+                         changed->appended))
         return;
     struct draft *downstream = transaction_edit(transaction, other->view.table.name, NULL, NULL);
     if (downstream != NULL)
@@ -138,7 +143,8 @@ static void flow_down(struct transaction *transaction, struct draft *draft)
     bool is_usable = draft->record.view.is_loaded && !draft->is_removed;
     bool is_rewritten = is_usable != draft->was_usable || (is_usable && draft->must_refold);
     draft->was_usable = is_usable;
-    if (draft->record.view.table.branch != NULL || !(is_rewritten || (is_usable && draft->has_appended)))
+    if (draft->record.view.table.branch != NULL ||
+        !(is_rewritten || (is_usable && draft->has_appended)))
         return;
     struct table_views derived = published_derived_views();
     for (size_t i = 0; i < derived.count; i++) {
@@ -178,7 +184,8 @@ static void erase(struct sql *sql, int64_t table_id)
 }
 
 /* Returns the view to publish, if any. A row that is the same already is not written. */
-static const struct table_view *store(struct sql *sql, const struct draft *draft, struct buffer *scratch)
+static const struct table_view *store(struct sql *sql, const struct draft *draft,
+                                      struct buffer *scratch)
 {
     const struct table_view *view = &draft->record.view;
     if (draft->is_removed) {
@@ -196,7 +203,8 @@ static const struct table_view *store(struct sql *sql, const struct draft *draft
                      sql_blob(buffer_slice(scratch))));
     const struct table_view *prepared = NULL;
     if (sql_is_well(sql))
-        sql_note(sql, publish_prepare(&draft->record, buffer_slice(scratch), &prepared, sql_error(sql)));
+        sql_note(sql,
+                 publish_prepare(&draft->record, buffer_slice(scratch), &prepared, sql_error(sql)));
     return prepared;
 }
 
@@ -217,10 +225,11 @@ enum status transaction_end(struct transaction *transaction, struct error *err)
         settle(transaction, ((struct draft **)transaction->queue.items)[i]);
 
     struct table_views views = {
-        .items = sql_need(sql, arena_array(&transaction->arena, transaction->drafts.count, sizeof *views.items,
-                                           sql_error(sql)))};
+        .items = sql_need(sql, arena_array(&transaction->arena, transaction->drafts.count,
+                                           sizeof *views.items, sql_error(sql)))};
     struct buffer scratch = {0};
-    for (size_t i = 0; i < transaction->drafts.count && views.items != NULL && sql_is_well(sql); i++) {
+    for (size_t i = 0; i < transaction->drafts.count && views.items != NULL && sql_is_well(sql);
+         i++) {
         views.items[views.count] = store(sql, transaction->drafts.entries[i].value, &scratch);
         views.count += views.items[views.count] != NULL;
     }

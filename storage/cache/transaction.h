@@ -36,7 +36,7 @@ const struct record *transaction_find(const struct transaction *transaction, con
 
 /* The table's draft, to be settled and published. `fresh` is what a table that is not published
  * starts from. NULL if there is neither, and on a failure, which sticks. */
-struct draft *transaction_edit(struct transaction *transaction, const char *name, const char *branch,
-                               const struct record *fresh);
+struct draft *transaction_edit(struct transaction *transaction, const char *name,
+                               const char *branch, const struct record *fresh);
 
 #endif

@@ -41,11 +41,11 @@ enum status warnings_advise(const struct type *schema, const struct table_settin
         return STATUS_OK;
     *out = likely_columns(schema, arena, err);
     if (*out != NULL && field != NULL)
-        *out = arena_format(arena, err,
-                            "event_time.field \"%s\" %s; name an integer, timestamp, date or "
-                            "ISO text column (%s)",
-                            field, is_there ? "is of a type that holds no times" : "is not a column",
-                            *out);
+        *out = arena_format(
+            arena, err,
+            "event_time.field \"%s\" %s; name an integer, timestamp, date or "
+            "ISO text column (%s)",
+            field, is_there ? "is of a type that holds no times" : "is not a column", *out);
     return *out == NULL ? error_status(err) : STATUS_OK;
 }
 

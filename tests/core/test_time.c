@@ -20,16 +20,23 @@ START_TEST(the_calendar_agrees_with_the_c_library)
         gmtime_r(&seconds, &theirs);
         struct civil ours = civil_of_seconds(seconds);
         if (ours.year != theirs.tm_year + 1900 || ours.month != theirs.tm_mon + 1 ||
-            ours.day != theirs.tm_mday || ours.second != theirs.tm_sec || civil_to_seconds(&ours) != seconds)
+            ours.day != theirs.tm_mday || ours.second != theirs.tm_sec ||
+            civil_to_seconds(&ours) != seconds)
             ck_abort_msg("they differ at %ld", seconds);
     }
 }
 END_TEST
 
 static const char *const SPELLINGS[] = {
-    "2026-01-05T10:00:00Z",      "2026-01-05 10:00",          " 2026-01-05t10:00:00.000z ",
-    "2026-01-05T11:00:00+01:00", "2026-01-05T11:00:00 01:00", "2026-01-05T04:30-0530",
-    "2026/1/5 10:00:00 UTC",     "1767607200",                "1767607200000",
+    "2026-01-05T10:00:00Z",
+    "2026-01-05 10:00",
+    " 2026-01-05t10:00:00.000z ",
+    "2026-01-05T11:00:00+01:00",
+    "2026-01-05T11:00:00 01:00",
+    "2026-01-05T04:30-0530",
+    "2026/1/5 10:00:00 UTC",
+    "1767607200",
+    "1767607200000",
     "1767607200.0",
 };
 
@@ -39,23 +46,33 @@ START_TEST(a_moment_has_many_spellings)
 }
 END_TEST
 
-static const char *const NOT_TIMES[] = {"",           "noonish",          "2026-02-30",           "01/02/2026",
-                                        "20260105",   "2026-01-05T24:00", "2026-01-05T10:00 CET", "20260105100000000",
-                                        "2026-01-05T"};
+static const char *const NOT_TIMES[] = {
+    "",           "noonish",          "2026-02-30",           "01/02/2026",
+    "20260105",   "2026-01-05T24:00", "2026-01-05T10:00 CET", "20260105100000000",
+    "2026-01-05T"};
 
 START_TEST(what_is_no_time_is_refused_with_the_forms)
 {
     int64_t moment_ms = 0;
-    assert_fails(moment_parse(slice_of(NOT_TIMES[_i]), &moment_ms, &test_err), STATUS_BAD_PARAMETER, "2026-01-05T10:00:00Z");
+    assert_fails(moment_parse(slice_of(NOT_TIMES[_i]), &moment_ms, &test_err), STATUS_BAD_PARAMETER,
+                 "2026-01-05T10:00:00Z");
 }
 END_TEST
 
 static const struct {
     const char *text;
     int64_t ms; /* or -1 */
-} DURATIONS[] = {{"500ms", 500},     {"30 min", 1800000}, {"1.5 Hours", 5400000}, {"1h30m", 5400000},
-                 {"0", 0},           {" 2D ", 172800000}, {"30", -1},             {"-1s", -1},
-                 {"1 fortnight", -1}, {"", -1},           {"99999999999999999d", -1}};
+} DURATIONS[] = {{"500ms", 500},
+                 {"30 min", 1800000},
+                 {"1.5 Hours", 5400000},
+                 {"1h30m", 5400000},
+                 {"0", 0},
+                 {" 2D ", 172800000},
+                 {"30", -1},
+                 {"-1s", -1},
+                 {"1 fortnight", -1},
+                 {"", -1},
+                 {"99999999999999999d", -1}};
 
 START_TEST(durations_are_read_as_people_write_them)
 {
@@ -66,7 +83,8 @@ START_TEST(durations_are_read_as_people_write_them)
 }
 END_TEST
 
-static const char *const ZONES[] = {"Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata", "America/Santiago"};
+static const char *const ZONES[] = {"Europe/Berlin", "America/New_York", "Australia/Lord_Howe",
+                                    "Asia/Kolkata", "America/Santiago"};
 
 START_TEST(zones_agree_with_the_c_library_past_their_tables)
 {
@@ -90,8 +108,10 @@ START_TEST(a_zone_is_found_in_any_case_and_never_outside_the_database)
     ck_assert_int_eq(zone_to_wall(zone, 0), 9 * HOUR_MS);
     assert_ok(zone_find("-03:30", &zone, &test_err));
     ck_assert_int_eq(zone_to_wall(zone, 0), -210 * MINUTE_MS);
-    assert_fails(zone_find("Mars/Olympus", &zone, &test_err), STATUS_BAD_PARAMETER, "Europe/Berlin");
-    assert_fails(zone_find("../zoneinfo/Asia/Tokyo", &zone, &test_err), STATUS_BAD_PARAMETER, "not a time zone");
+    assert_fails(zone_find("Mars/Olympus", &zone, &test_err), STATUS_BAD_PARAMETER,
+                 "Europe/Berlin");
+    assert_fails(zone_find("../zoneinfo/Asia/Tokyo", &zone, &test_err), STATUS_BAD_PARAMETER,
+                 "not a time zone");
     assert_fails(zone_find("Europe", &zone, &test_err), STATUS_BAD_PARAMETER, "not a time zone");
 }
 END_TEST
@@ -105,17 +125,23 @@ static const struct {
     {"year=2026/month=1/day=5/shop=7", "UTC", NULL, "2026-01-05", "2026-01-06", "shop=7"},
     {"year=2026/month=12", "UTC", NULL, "2026-12-01", "2027-01-01", ""},
     {"20260105", "UTC", NULL, "2026-01-05", "2026-01-06", ""},
-    {"shop=20260101/dt=20260105/hour=3", "UTC", NULL, "2026-01-05 03:00", "2026-01-05 04:00", "shop=20260101"},
-    {"region=us/dt=2026%2F01%2F05/kind=a", "UTC", NULL, "2026-01-05", "2026-01-06", "region=us/kind=a"},
+    {"shop=20260101/dt=20260105/hour=3", "UTC", NULL, "2026-01-05 03:00", "2026-01-05 04:00",
+     "shop=20260101"},
+    {"region=us/dt=2026%2F01%2F05/kind=a", "UTC", NULL, "2026-01-05", "2026-01-06",
+     "region=us/kind=a"},
     {"dt=2026/01/05", "UTC", NULL, "2026-01-05", "2026-01-06", ""},
     {"dt=20458", "UTC", NULL, "2026-01-05", "2026-01-06", ""},
     {"dt=2026-01-05/hr=10/min=15", "UTC", NULL, "2026-01-05 10:00", "2026-01-05 11:00", ""},
-    {"dt=2026-03-29", "Europe/Berlin", NULL, "2026-03-28 23:00", "2026-03-29 22:00", ""}, /* 23 hours */
-    {"dt=2026-10-25", "Europe/Berlin", NULL, "2026-10-24 22:00", "2026-10-25 23:00", ""}, /* 25 hours */
-    {"dt=2026-10-25/hr=02", "Europe/Berlin", NULL, "2026-10-25 00:00", "2026-10-25 02:00", ""}, /* twice */
+    {"dt=2026-03-29", "Europe/Berlin", NULL, "2026-03-28 23:00", "2026-03-29 22:00",
+     ""}, /* 23 hours */
+    {"dt=2026-10-25", "Europe/Berlin", NULL, "2026-10-24 22:00", "2026-10-25 23:00",
+     ""}, /* 25 hours */
+    {"dt=2026-10-25/hr=02", "Europe/Berlin", NULL, "2026-10-25 00:00", "2026-10-25 02:00",
+     ""}, /* twice */
     {"dt=2026-10-25/hr=01", "Europe/Berlin", NULL, "2026-10-24 23:00", "2026-10-25 00:00", ""},
     {"dt=2026-03-29/hr=01", "Europe/Berlin", NULL, "2026-03-29 00:00", "2026-03-29 01:00", ""},
-    {"a/batch=05.01.2026_10/b", "UTC", "batch=%d.%m.%Y_%H", "2026-01-05 10:00", "2026-01-05 11:00", "a/b"},
+    {"a/batch=05.01.2026_10/b", "UTC", "batch=%d.%m.%Y_%H", "2026-01-05 10:00", "2026-01-05 11:00",
+     "a/b"},
     {"26/032", "UTC", "%y/%j", "2026-02-01", "2026-02-02", ""},
 };
 
@@ -149,7 +175,8 @@ static const struct {
 START_TEST(a_doubtful_path_asks_for_a_pattern)
 {
     struct period period;
-    assert_fails(period_of(NO_PERIODS[_i].path, &(struct table_settings){0}, &test_arena, &period, &test_err),
+    assert_fails(period_of(NO_PERIODS[_i].path, &(struct table_settings){0}, &test_arena, &period,
+                           &test_err),
                  NO_PERIODS[_i].status, NO_PERIODS[_i].words);
 }
 END_TEST
@@ -177,9 +204,12 @@ START_TEST(event_times_come_in_any_unit_and_outliers_stay_out)
     ck_assert_int_eq(meter.span.high, moment_ms);
     ck_assert_int_eq(meter.outlier_ms, moment_ms + DAY_MS + 1);
     ck_assert_int_eq(meter.unreadable, 1);
-    ck_assert(!event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms / 1000), value_of_integer(moment_ms)));
-    ck_assert(!event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms), value_of_integer(2 * moment_ms)));
-    ck_assert(event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms), value_of_integer(moment_ms + 5)));
+    ck_assert(!event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms / 1000),
+                                      value_of_integer(moment_ms)));
+    ck_assert(!event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms),
+                                      value_of_integer(2 * moment_ms)));
+    ck_assert(event_meter_add_bounds(&meter, &INT64_TYPE, value_of_integer(moment_ms),
+                                     value_of_integer(moment_ms + 5)));
     ck_assert_int_eq(meter.span.high, moment_ms + 5);
 }
 END_TEST
@@ -190,7 +220,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_moment_has_many_spellings, 0, COUNT_OF(SPELLINGS));
     tcase_add_loop_test(tests, what_is_no_time_is_refused_with_the_forms, 0, COUNT_OF(NOT_TIMES));
     tcase_add_loop_test(tests, durations_are_read_as_people_write_them, 0, COUNT_OF(DURATIONS));
-    tcase_add_loop_test(tests, zones_agree_with_the_c_library_past_their_tables, 0, COUNT_OF(ZONES));
+    tcase_add_loop_test(tests, zones_agree_with_the_c_library_past_their_tables, 0,
+                        COUNT_OF(ZONES));
     tcase_add_test(tests, a_zone_is_found_in_any_case_and_never_outside_the_database);
     tcase_add_loop_test(tests, a_path_spells_its_period, 0, COUNT_OF(PERIODS));
     tcase_add_loop_test(tests, a_doubtful_path_asks_for_a_pattern, 0, COUNT_OF(NO_PERIODS));

@@ -26,7 +26,8 @@ static const struct {
     {"Boolean", "TRUE", "true"},
     {"DECIMAL(10, 2)", "-.5", "\"-0.50\""},
     {"DECIMAL(10,2)", "0.125", NULL},
-    {"DECIMAL(38,10)", "-1234567890123456789012345678.0123456789", "\"-1234567890123456789012345678.0123456789\""},
+    {"DECIMAL(38,10)", "-1234567890123456789012345678.0123456789",
+     "\"-1234567890123456789012345678.0123456789\""},
     {"DECIMAL(38,30)", "1E-10", "\"0.000000000100000000000000000000\""},
     {"DOUBLE", "0.1", "0.1"},
     {"DOUBLE", "1e300", "1.0e300"},
@@ -39,7 +40,8 @@ static const struct {
     {"TIMESTAMP(6)", "1969-12-31 23:59:59.999999", "\"1969-12-31T23:59:59.999999\""},
     {"TIMESTAMP(3) WITH LOCAL TIME ZONE", "2026-01-05T11:00+01:00", "\"2026-01-05T10:00:00.000Z\""},
     {"BYTES", "AP8QIA", "\"AP8QIA==\""},
-    {"VARCHAR(20)", "\"tab\t\\ \x01 \xc5\xbc \xff\xed\xa0 and more", "\"\\\"tab\\t\\\\ \\u0001 \xc5\xbc \xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd and more\""},
+    {"VARCHAR(20)", "\"tab\t\\ \x01 \xc5\xbc \xff\xed\xa0 and more",
+     "\"\\\"tab\\t\\\\ \\u0001 \xc5\xbc \xef\xbf\xbd\xef\xbf\xbd\xef\xbf\xbd and more\""},
 };
 
 START_TEST(values_are_read_and_written_as_the_api_spells_them)
@@ -48,7 +50,8 @@ START_TEST(values_are_read_and_written_as_the_api_spells_them)
     struct slice text = exact_copy(VALUES[_i].text, strlen(VALUES[_i].text));
     struct value value;
     if (VALUES[_i].json == NULL) {
-        assert_fails(value_parse(&type, text, &test_arena, &value, &test_err), STATUS_BAD_PARAMETER, VALUES[_i].text);
+        assert_fails(value_parse(&type, text, &test_arena, &value, &test_err), STATUS_BAD_PARAMETER,
+                     VALUES[_i].text);
         return;
     }
     assert_ok(value_parse(&type, text, &test_arena, &value, &test_err));
@@ -88,7 +91,8 @@ START_TEST(a_real_reads_back_and_no_fewer_digits_would)
     struct buffer out = {0};
     for (int round = 0; round < 20000; round++) {
         double real = round % 3 == 0   ? (double)(next_random(&state) % 1000000) / 100
-                      : round % 3 == 1 ? ldexp((double)(next_random(&state) >> 11), (int)(next_random(&state) % 120) - 100)
+                      : round % 3 == 1 ? ldexp((double)(next_random(&state) >> 11),
+                                               (int)(next_random(&state) % 120) - 100)
                                        : ldexp(1, round % 120 - 60);
         real = is_float ? (float)real : real;
         out.size = 0;
@@ -99,7 +103,8 @@ START_TEST(a_real_reads_back_and_no_fewer_digits_would)
         int digits = significant_digits(text);
         snprintf(shorter, sizeof shorter, "%.*e", digits > 2 ? digits - 2 : 0, real);
         /* Beyond 2^24 a float's shorter spelling can be exactly halfway to the next one. */
-        bool has_shorter = digits > 2 && read_back(shorter, is_float) == real && !(is_float && real > 1e7);
+        bool has_shorter =
+            digits > 2 && read_back(shorter, is_float) == real && !(is_float && real > 1e7);
         if (read_back(text, is_float) != real || has_shorter)
             ck_abort_msg("%a is written as %s", real, text);
     }
@@ -123,7 +128,8 @@ START_TEST(values_order_as_in_java)
 {
     const char *const ascending[][7] = {
         {"DOUBLE", "-Infinity", "-1", "-0.0", "0.0", "Infinity", "NaN"},
-        {"DECIMAL(38,0)", "-1e30", "-1e20", "-1", "9223372036854775807", "9223372036854775808", "1e30"},
+        {"DECIMAL(38,0)", "-1e30", "-1e20", "-1", "9223372036854775807", "9223372036854775808",
+         "1e30"},
         {"STRING", "", "10", "9", "Z", "a", "\xc3\xa9"},
     };
     struct type type = sql_type(ascending[_i][0]);
@@ -153,7 +159,8 @@ START_TEST(a_map_finds_what_was_put_through_growth)
     struct map map = {0};
     for (size_t i = 0; i < 2000; i++) {
         size_t key = i % 1000;
-        struct map_entry *entry = map_put(&map, slice_over(&key, sizeof key), &test_arena, &test_err);
+        struct map_entry *entry =
+            map_put(&map, slice_over(&key, sizeof key), &test_arena, &test_err);
         ck_assert_ptr_eq(entry, &map.entries[key]);
     }
     ck_assert_uint_eq(map.count, 1000);
@@ -197,7 +204,8 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, values_are_read_and_written_as_the_api_spells_them, 0, COUNT_OF(VALUES));
+    tcase_add_loop_test(tests, values_are_read_and_written_as_the_api_spells_them, 0,
+                        COUNT_OF(VALUES));
     tcase_add_loop_test(tests, a_real_reads_back_and_no_fewer_digits_would, 0, 2);
     tcase_add_test(tests, java_switches_to_exponents_at_its_own_bounds);
     tcase_add_loop_test(tests, values_order_as_in_java, 0, 3);
