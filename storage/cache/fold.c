@@ -26,6 +26,7 @@ static void start_over(struct fold *fold)
     struct record blank = record_blank();
     record->view.summary = blank.view.summary;
     record->reach = blank.reach;
+    record->furthest = blank.furthest;
     record->safe_event_ms = blank.safe_event_ms;
     for (size_t i = 0; i < fold->inheritance->hop_count; i++)
         inherit_forget_position(fold->inheritance->hops[i].link);

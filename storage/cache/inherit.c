@@ -15,7 +15,7 @@ static struct bound bound_of(struct checkpoint reach, bool is_same_format)
     return (struct bound){reach.kind == CHECKPOINT_NUMBER ? KEY_NUMBER : KEY_POSITION, reach.value};
 }
 
-static bool is_within(struct bound bound, struct commit_floor commit)
+static bool is_within(struct bound bound, struct commit_keys commit)
 {
     int64_t key = bound.key == KEY_TIME     ? commit.time_ms
                   : bound.key == KEY_NUMBER ? commit.number
@@ -23,9 +23,22 @@ static bool is_within(struct bound bound, struct commit_floor commit)
     return bound.value != INT64_MIN && key <= bound.value;
 }
 
-bool inherit_reaches(struct checkpoint reach, bool is_same_format, struct commit_floor floor)
+bool inherit_reaches(const struct record *record, bool is_same_format, struct commit_keys least)
 {
-    return is_within(bound_of(reach, is_same_format), floor);
+    const struct commit_keys *furthest = &record->furthest;
+    return least.time_ms <= furthest->time_ms ||
+           (is_same_format &&
+            (least.number <= furthest->number || least.position <= furthest->position));
+}
+
+static void move_reach(struct record *record, struct checkpoint reach)
+{
+    struct commit_keys *furthest = &record->furthest;
+    record->reach = reach;
+    furthest->time_ms = time_later(furthest->time_ms, reach.time_ms);
+    int64_t *key = reach.kind == CHECKPOINT_NUMBER ? &furthest->number : &furthest->position;
+    if (reach.kind != CHECKPOINT_NONE && reach.value > *key)
+        *key = reach.value;
 }
 
 /* A table with checkpoints has read nothing new in a write that lacks one, such as a repair by
@@ -102,7 +115,7 @@ static void read_hop(const struct inheritance *inheritance, const struct hop *ho
     for (struct kept_commit source; commits_next(sql, rows, &source);) {
         const struct commit *commit = &source.commit;
         if (!is_within(old,
-                       (struct commit_floor){commit->number, commit->position, commit->time_ms}))
+                       (struct commit_keys){commit->number, commit->position, commit->time_ms}))
             bequeath(sql, source.shares, heirs);
         if (commit->position < link->read_position)
             continue;
@@ -136,7 +149,7 @@ void inherit_write(const struct inheritance *inheritance, const struct kept_comm
 {
     struct sql *sql = inheritance->sql;
     struct checkpoint before = inheritance->record->reach;
-    inheritance->record->reach = reach_after(before, &write->commit);
+    move_reach(inheritance->record, reach_after(before, &write->commit));
 
     struct arena scratch = {0};
     struct vector gathered = {0};

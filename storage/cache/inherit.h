@@ -32,14 +32,8 @@ void inherit_forget_position(struct upstream_link *link);
 /* The hop with the lowest watermark, an unknown one being lowest. There must be one. */
 const struct upstream_link *inherit_slowest(const struct inheritance *inheritance);
 
-/* The least number, position and time among some commits. */
-struct commit_floor {
-    int64_t number;
-    int64_t position;
-    int64_t time_ms;
-};
-
-/* Whether a table with this reach has read as far as any of those commits. */
-bool inherit_reaches(struct checkpoint reach, bool is_same_format, struct commit_floor floor);
+/* Whether any write of this table has read as far as the least number, position or time among
+ * some upstream commits. */
+bool inherit_reaches(const struct record *record, bool is_same_format, struct commit_keys least);
 
 #endif

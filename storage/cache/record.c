@@ -162,6 +162,9 @@ static void code_record(struct codec *codec, struct record *record)
     record->reach.kind = code(codec, record->reach.kind) & 3;
     code_number(codec, &record->reach.value);
     code_number(codec, &record->reach.time_ms);
+    code_number(codec, &record->furthest.number);
+    code_number(codec, &record->furthest.position);
+    code_number(codec, &record->furthest.time_ms);
     code_number(codec, &record->safe_event_ms);
     code_number(codec, &record->fed_position);
 }
@@ -197,6 +200,7 @@ struct record record_blank(void)
                          .safe_watermark_ms = TIME_NONE,
                          .outlier_ms = TIME_NONE},
         .reach = {.value = COMMIT_NONE, .time_ms = TIME_NONE},
+        .furthest = {COMMIT_NONE, COMMIT_NONE, TIME_NONE},
         .safe_event_ms = TIME_NONE,
         .fed_position = COMMIT_NONE,
     };

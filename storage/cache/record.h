@@ -5,14 +5,22 @@
 
 #include "storage/cache/catalog.h"
 
+/* What a checkpoint can go by. */
+struct commit_keys {
+    int64_t number;
+    int64_t position;
+    int64_t time_ms;
+};
+
 struct record {
     struct table_view view;
-    struct slice memo;       /* the format's */
-    int64_t fingerprint;     /* of the settings that its commits were read under */
-    const char *advice;      /* about the event-time field, from the schema; or NULL */
-    struct checkpoint reach; /* how far it has read upstream; by time alone without a kind */
-    int64_t safe_event_ms;   /* the newest event time, counting none later than its commit */
-    int64_t fed_position;    /* commits up to here are in the feed */
+    struct slice memo;           /* the format's */
+    int64_t fingerprint;         /* of the settings that its commits were read under */
+    const char *advice;          /* about the event-time field, from the schema; or NULL */
+    struct checkpoint reach;     /* how far it has read upstream; by time alone without a kind */
+    struct commit_keys furthest; /* that it has ever read; a checkpoint can be rewound */
+    int64_t safe_event_ms;       /* the newest event time, counting none later than its commit */
+    int64_t fed_position;        /* commits up to here are in the feed */
 };
 
 /* A new table's, with nothing known. */

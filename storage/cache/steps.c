@@ -181,9 +181,9 @@ static void undo_commit(struct sql *sql, struct draft *draft, int64_t position)
 
 static void note_appended(struct draft *draft, const struct commit *commit)
 {
-    struct commit_floor *floor = &draft->appended;
+    struct commit_keys *floor = &draft->appended;
     if (!draft->has_appended)
-        *floor = (struct commit_floor){INT64_MAX, INT64_MAX, INT64_MAX};
+        *floor = (struct commit_keys){INT64_MAX, INT64_MAX, INT64_MAX};
     draft->has_appended = true;
     int64_t time_ms = clock_shown_time(commit->time_ms);
     floor->number = commit->number < floor->number ? commit->number : floor->number;

@@ -129,8 +129,7 @@ static void flow_into(struct transaction *transaction, const struct draft *chang
     if (other == NULL || !has_link(other, upstream->name))
         return;
     if (!is_rewritten &&
-        !inherit_reaches(other->reach, other->view.table.format == upstream->format,
-                         changed->appended))
+        !inherit_reaches(other, other->view.table.format == upstream->format, changed->appended))
         return;
     struct draft *downstream = transaction_edit(transaction, other->view.table.name, NULL, NULL);
     if (downstream != NULL)

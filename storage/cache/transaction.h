@@ -11,7 +11,7 @@ struct draft {
     struct upstream_link *links; /* the record's upstreams, which may be changed */
     bool must_refold;            /* from its first commit */
     bool has_appended;           /* commits after the last one folded, down to `appended` */
-    struct commit_floor appended;
+    struct commit_keys appended;
     bool is_removed;
 
     bool was_usable; /* as an upstream, when its downstreams last looked */
