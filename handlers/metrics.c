@@ -8,7 +8,7 @@
 #include "storage/cache/queries.h"
 #include "storage/consumers/lag.h"
 
-#define MOST_PARTITIONS 10000 /* in one answer */
+#define MOST_PARTITIONS 10000  /* in one answer */
 #define DEFAULT_PARTITIONS 100 /* of one table */
 
 /* Counts are held as thousandths, like times, so that one writer serves both. */
@@ -115,7 +115,8 @@ static enum status add_consumers(struct scrape *scrape, const struct table_view 
 {
     struct arena scratch = arena_child(scrape->arena);
     struct consumer_lags lags = {0};
-    if (view->status == TABLE_OK && consumer_lags_of_view(view, &scratch, &lags, err) != STATUS_OK) {
+    if (view->status == TABLE_OK &&
+        consumer_lags_of_view(view, &scratch, &lags, err) != STATUS_OK) {
         scrape->unread_consumer_tables++;
         lags.count = 0;
     }
@@ -196,8 +197,8 @@ static void write_process(struct buffer *out, const struct scrape *scrape)
                       lake.remote_requests);
 }
 
-static enum status write_metrics(struct scrape *scrape, struct table_views views, struct buffer *out,
-                                 struct error *err)
+static enum status write_metrics(struct scrape *scrape, struct table_views views,
+                                 struct buffer *out, struct error *err)
 {
     for (size_t i = 0; i < views.count; i++) {
         if (!views.items[i]->is_served)

@@ -109,6 +109,20 @@ class Streams(OpenRequests):
         streamed = [json.loads(line) for line in response.read().splitlines()]
         self.assertEqual(streamed, server.rows(table, "records", {"blobs": "inline"}))
 
+    def test_rows_that_fail_late_never_end_as_if_whole(self) -> None:
+        server = self.serve_large_blob()
+        os.truncate(self.media, 1_000_000)  # of row 4
+        (self.media.parent / "packs/b.bin").unlink()  # of row 7
+        rows = "/v1/tables/kinds_cow/records?format=ndjson&blobs=inline&blob_lookahead=1"
+        response = self.begin(server, rows).getresponse()
+        self.assertEqual(response.status, 200)
+        self.assertRaises(http.client.IncompleteRead, response.read)
+        with socket.create_connection(("127.0.0.1", server.port)) as without_chunks:
+            without_chunks.sendall(f"GET {rows} HTTP/1.0\r\n\r\n".encode())
+            with self.assertRaises(ConnectionResetError):
+                while without_chunks.recv(1 << 20):
+                    pass
+
     def test_overload_sheds_scans_alone(self) -> None:
         server = self.serve_large_blob("--limits-scans", "1", "--limits-queued-scans", "0")
         running = self.begin(server, BLOB).getresponse()
