@@ -2,6 +2,9 @@
 
 #include "storage/hudi/bloom.h"
 
+/* From about so many keys on, and more in a large file, searching first saves no page. */
+#define KEYS_ON_EVERY_PAGE 64
+
 /* The footer's key bounds go unused: Hudi 0.12.0 could store wrong ones, and parquet_find_rows has
  * the column's own. */
 static enum status list_possible_keys(const struct parquet *parquet, const struct map *keys,
@@ -34,6 +37,48 @@ static enum status search_column(const struct hudi_base *base, size_t column,
     return STATUS_OK;
 }
 
+/* FIELD_ABSENT unless the file has it under the same name and type. */
+static size_t column_of_first_field(const struct hudi_reading *reading,
+                                    const struct hudi_base *base)
+{
+    const struct type *stored = parquet_type(base->parquet);
+    const struct field *field = &reading->filtered->fields[reading->keys.paths->steps[0]];
+    size_t column = type_find(stored, field->name);
+    if (reading->schema.history != NULL || column == FIELD_ABSENT || type_is_nested(field->type) ||
+        !type_equal(stored->fields[column].type, field->type) ||
+        stored->fields[column].type->precision != field->type->precision)
+        return FIELD_ABSENT;
+    return column;
+}
+
+static enum status search_field(const struct hudi_reading *reading, const struct hudi_base *base,
+                                struct arena *arena, struct hudi_ranges *out, struct error *err)
+{
+    const struct key_set *keys = &reading->keys;
+    size_t column = column_of_first_field(reading, base);
+    if (column == FIELD_ABSENT)
+        return STATUS_OK;
+    struct value *values = arena_array(arena, keys->count, sizeof *values, err);
+    if (values == NULL)
+        return error_status(err);
+    for (size_t i = 0; i < keys->count; i++) {
+        values[i] = keys->values[i * keys->width];
+        if (!values[i].present)
+            return STATUS_OK;
+    }
+    return search_column(base, column, &(struct vector){values, keys->count, 0}, arena, out, err);
+}
+
+/* Then the field's column finds the same rows as the record key's, and its pages are read anyway.
+ */
+static bool is_key_one_field(const struct hudi_reading *reading, const struct hudi_base *base,
+                             const struct map *keys)
+{
+    return keys == reading->record_keys && reading->keys.width == 1 &&
+           reading->config->key_generator == HUDI_KEYS_SIMPLE &&
+           column_of_first_field(reading, base) != FIELD_ABSENT;
+}
+
 static enum status search_record_keys(const struct hudi_reading *reading,
                                       const struct hudi_base *base, const struct map *keys,
                                       struct arena *arena, struct hudi_ranges *out,
@@ -46,30 +91,11 @@ static enum status search_record_keys(const struct hudi_reading *reading,
         path.type->kind != TYPE_STRING)
         return STATUS_OK;
     TRY(list_possible_keys(base->parquet, keys, arena, &possible, err));
-    return search_column(base, path.steps[0], &possible, arena, out, err);
-}
-
-/* By the first field, if the file has it under the same name and type. */
-static enum status search_field(const struct hudi_reading *reading, const struct hudi_base *base,
-                                struct arena *arena, struct hudi_ranges *out, struct error *err)
-{
-    const struct key_set *keys = &reading->keys;
-    const struct type *stored = parquet_type(base->parquet);
-    const struct field *field = &reading->filtered->fields[keys->paths->steps[0]];
-    size_t column = type_find(stored, field->name);
-    if (reading->schema.history != NULL || column == FIELD_ABSENT || type_is_nested(field->type) ||
-        !type_equal(stored->fields[column].type, field->type) ||
-        stored->fields[column].type->precision != field->type->precision)
+    if (possible.count > KEYS_ON_EVERY_PAGE + (size_t)parquet_row_count(base->parquet) / 4096)
         return STATUS_OK;
-    struct value *values = arena_array(arena, keys->count, sizeof *values, err);
-    if (values == NULL)
-        return error_status(err);
-    for (size_t i = 0; i < keys->count; i++) {
-        values[i] = keys->values[i * keys->width];
-        if (!values[i].present)
-            return STATUS_OK;
-    }
-    return search_column(base, column, &(struct vector){values, keys->count, 0}, arena, out, err);
+    if (possible.count > 0 && is_key_one_field(reading, base, keys))
+        return search_field(reading, base, arena, out, err);
+    return search_column(base, path.steps[0], &possible, arena, out, err);
 }
 
 enum status hudi_base_search(const struct hudi_reading *reading, const struct hudi_base *base,
