@@ -45,7 +45,7 @@ void arena_release(struct arena *arena)
 void arena_reset(struct arena *arena)
 {
     struct arena_block *kept = arena->blocks;
-    if (SEPARATE_ALLOCATIONS || kept == NULL || kept->size > LARGEST_SHARED_BLOCK) {
+    if (kept == NULL || kept->size > LARGEST_SHARED_BLOCK || SEPARATE_ALLOCATIONS) {
         arena_release(arena);
         return;
     }
@@ -103,7 +103,7 @@ void *arena_alloc(struct arena *arena, size_t size, struct error *err)
         return NULL;
     }
     size_t rounded = size == 0 ? ALIGNMENT : (size + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
-    if (SEPARATE_ALLOCATIONS || (rounded > arena->left && rounded > LARGEST_SHARED_BLOCK / 4))
+    if ((rounded > arena->left && rounded > LARGEST_SHARED_BLOCK / 4) || SEPARATE_ALLOCATIONS)
         return alloc_alone(arena, size, err);
     if (rounded > arena->left && !start_block(arena, rounded, err))
         return NULL;

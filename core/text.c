@@ -82,7 +82,7 @@ static size_t write_careful(struct buffer *out, struct slice text)
     static const char ESCAPED[] = "\"\\nrt";
     uint32_t point = 0;
     size_t length = utf8_decode(text.data, text.size, &point);
-    const char *known = memchr(PLAIN, text.data[0], strlen(PLAIN));
+    const char *known = text.data[0] == 0 ? NULL : strchr(PLAIN, text.data[0]);
     if (length == 0)
         utf8_write(out, UTF8_REPLACEMENT);
     else if (length > 1)

@@ -51,7 +51,7 @@ static bool write_change(void *context, const struct change *change)
     list_text(list, KINDS[change->kind]);
     list_end_row(list);
     return feeding->failure.status == STATUS_OK && list->rows < feeding->options.limit &&
-           list_flush(&feeding->options, feeding->reply, &feeding->failure) == STATUS_OK;
+           list->out->failure == STATUS_OK; /* never flushed: the cursor may go in a header */
 }
 
 /* The tables asked for, or all. */
