@@ -1,0 +1,78 @@
+"""Fixture lakes in MinIO, and servers over them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tests.support.cases import failures_of
+from tests.support.mock import Proxy
+from tests.support.s3 import KEYS, Minio, aws_environment
+from tests.support.service import Server, ServerTest, cases_of
+
+
+@dataclass
+class Sample:
+    """A keyed table of a fixture."""
+
+    lake: str
+    directory: str
+    name: str
+    commit_files: str  # a glob; the greatest name is the last commit's
+    key_fields: tuple[str, ...]
+
+    @property
+    def path(self) -> str:
+        return f"/v1/tables/{self.name}"
+
+
+HUDI = Sample("hudi_demo", "raw/orders", "orders", ".hoodie/timeline/*_*commit", ("order_id",))
+PAIMON = Sample(
+    "paimon_demo", "shop.db/inventory", "inventory", "snapshot/snapshot-*", ("sku", "warehouse")
+)
+
+
+def depends_on_file_times(lake: str, case: Mapping[str, Any]) -> bool:
+    return False
+
+
+class S3ServerTest(ServerTest):
+    minio: Minio
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.minio = Minio()
+        cls.addClassCleanup(cls.minio.stop)
+
+    def proxy(self) -> Proxy:
+        proxy = Proxy(self.minio)
+        self.addCleanup(proxy.stop)
+        return proxy
+
+    def serve_from(self, store: Minio | Proxy, root: str, *flags: str, **more: Any) -> Server:
+        return self.serve(root, *flags, env=aws_environment(store.url) | KEYS, **more)
+
+    def upload(self, sample: Sample) -> str:
+        return self.minio.upload(self.lake(sample.lake) / sample.directory)
+
+    def upload_but_last_commit(self, sample: Sample) -> tuple[str, Callable[[], None]]:
+        """The root, and a function that makes the last commit."""
+        table = self.lake(sample.lake) / sample.directory
+        last = max(table.glob(sample.commit_files))
+        content = last.read_bytes()
+        last.unlink()
+        (table / "snapshot/LATEST").unlink(missing_ok=True)
+        root = self.minio.upload(table)
+        return root, lambda: self.minio.put(f"{root}/{last.relative_to(table)}", content)
+
+    def check_cases(self, name: str) -> tuple[int, int]:
+        """How many held, and how many were left out."""
+        lake = cases_of(name)
+        root = self.minio.upload(self.lake(name))
+        setup = {"config": lake.get("config"), "files": lake.get("files")}
+        server = self.serve_from(self.minio, root, "--write-consumers", **setup)
+        cases = [case for case in lake["cases"] if not depends_on_file_times(name, case)]
+        failures = failures_of(server, cases)
+        server.stop()
+        if failures:
+            self.fail(f"{len(failures)} of {len(cases)} cases:\n" + "\n".join(failures[:3]))
+        return len(cases), len(lake["cases"]) - len(cases)
