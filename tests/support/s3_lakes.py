@@ -1,6 +1,6 @@
 """Fixture lakes in MinIO, and servers over them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,10 +29,6 @@ HUDI = Sample("hudi_demo", "raw/orders", "orders", ".hoodie/timeline/*_*commit",
 PAIMON = Sample(
     "paimon_demo", "shop.db/inventory", "inventory", "snapshot/snapshot-*", ("sku", "warehouse")
 )
-
-
-def depends_on_file_times(lake: str, case: Mapping[str, Any]) -> bool:
-    return False
 
 
 class S3ServerTest(ServerTest):
@@ -64,15 +60,15 @@ class S3ServerTest(ServerTest):
         root = self.minio.upload(table)
         return root, lambda: self.minio.put(f"{root}/{last.relative_to(table)}", content)
 
-    def check_cases(self, name: str) -> tuple[int, int]:
-        """How many held, and how many were left out."""
+    def check_cases(self, name: str) -> int:
+        """Gives their number."""
         lake = cases_of(name)
         root = self.minio.upload(self.lake(name))
         setup = {"config": lake.get("config"), "files": lake.get("files")}
         server = self.serve_from(self.minio, root, "--write-consumers", **setup)
-        cases = [case for case in lake["cases"] if not depends_on_file_times(name, case)]
+        cases = lake["cases"]
         failures = failures_of(server, cases)
         server.stop()
         if failures:
             self.fail(f"{len(failures)} of {len(cases)} cases:\n" + "\n".join(failures[:3]))
-        return len(cases), len(lake["cases"]) - len(cases)
+        return len(cases)

@@ -37,8 +37,7 @@ class Requests(S3ServerTest):
 
         root, commit = self.upload_but_last_commit(sample)
         proxy = self.proxy()
-        server = self.serve_from(proxy, root, "--poll-interval", f"{POLL_SECONDS}s", ready=False)
-        server.await_ready()
+        server = self.serve_from(proxy, root, "--poll-interval", f"{POLL_SECONDS}s")
         await_lull(proxy)
         commit()
         report("the poll that finds a commit", lambda: await_lull(proxy))
