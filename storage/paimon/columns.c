@@ -13,21 +13,23 @@ static const struct type OWN_TYPE = {
 enum status paimon_columns_need(struct paimon_columns *columns, int32_t id, size_t *out,
                                 struct error *err)
 {
-    *out = paimon_field_by_id(&columns->type, id);
-    if (*out != FIELD_ABSENT)
-        return STATUS_OK;
     const struct paimon_schema *schema = columns->schema;
     bool is_own = id == PAIMON_SEQUENCE_ID || id == PAIMON_KIND_ID;
     const struct type *from = is_own ? &OWN_TYPE : schema->row;
     size_t index = paimon_field_by_id(from, id);
+    *out = FIELD_ABSENT;
     if (index == FIELD_ABSENT || (is_own && !paimon_schema_is_keyed(schema)))
         return STATUS_OK;
     if (!is_own && schema->opaque_types[index] != NULL)
         return error_set(err, STATUS_UNSUPPORTED,
                          "the type %s of column %s is not supported; leave it out with `columns`",
                          schema->opaque_types[index], from->fields[index].name);
-    *out = columns->type.field_count++;
-    columns->fields[*out] = from->fields[index];
+    size_t *ordinal = &columns->ordinals[(is_own ? schema->row->field_count : 0) + index];
+    if (*ordinal == 0) {
+        columns->fields[columns->type.field_count] = from->fields[index];
+        *ordinal = ++columns->type.field_count;
+    }
+    *out = *ordinal - 1;
     return STATUS_OK;
 }
 
@@ -61,12 +63,13 @@ enum status paimon_columns_choose(const struct paimon_schema *schema, struct str
                                   bool meta, struct arena *arena, struct paimon_columns *out,
                                   struct error *err)
 {
-    struct field *fields =
-        arena_array(arena, schema->row->field_count + COUNT_OF(OWN_FIELDS), sizeof *fields, err);
-    if (fields == NULL)
+    size_t most = schema->row->field_count + COUNT_OF(OWN_FIELDS);
+    *out = (struct paimon_columns){.schema = schema,
+                                   .fields = arena_array(arena, most, sizeof *out->fields, err),
+                                   .ordinals = arena_array(arena, most, sizeof(size_t), err)};
+    if (out->fields == NULL || out->ordinals == NULL)
         return error_status(err);
-    *out = (struct paimon_columns){
-        .schema = schema, .fields = fields, .type = {.kind = TYPE_STRUCT, .fields = fields}};
+    out->type = (struct type){.kind = TYPE_STRUCT, .fields = out->fields};
     struct paimon_column_list added;
     for (size_t i = 0; i < names.count; i++)
         TRY(need_named(out, names.items[i], err));

@@ -8,6 +8,7 @@
 struct paimon_columns {
     const struct paimon_schema *schema;
     struct field *fields;
+    size_t *ordinals; /* for each column there could be: its index here plus 1, or 0 */
     struct type type; /* a struct of `fields` */
     size_t shown;     /* how many were asked for */
 };

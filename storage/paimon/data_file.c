@@ -69,13 +69,22 @@ static bool is_decoded(const struct paimon_file_reader *reader, size_t column)
            (column == reader->reading->sequence_column && filter->min_sequence != INT64_MIN);
 }
 
+/* A file ends in its schema's columns, so a wide table need not be searched for each. */
+static size_t find_stored(const struct type *stored, const char *name, size_t from_end)
+{
+    size_t guess = stored->field_count - from_end;
+    bool is_right = guess < stored->field_count && strcmp(stored->fields[guess].name, name) == 0;
+    return is_right ? guess : type_find(stored, name);
+}
+
 /* A wanted field is, by its id, a field of the file's schema, whose name is that of its column. */
 static enum status bind_column(struct paimon_file_reader *reader, const struct type *stored,
                                const struct field *wanted, struct column *out, struct error *err)
 {
     const struct paimon_schema *schema = reader->file->schema;
-    size_t index = paimon_field_by_id(reader->reading->options->partition, wanted->id);
-    if (index != FIELD_ABSENT) {
+    const struct type *partition = reader->reading->options->partition;
+    size_t index = paimon_field_by_id(partition, wanted->id);
+    if (index != FIELD_ABSENT && type_equal(partition->fields[index].type, wanted->type)) {
         out->constant = reader->file->place->partition->values[index];
         return STATUS_OK;
     }
@@ -86,7 +95,7 @@ static enum status bind_column(struct paimon_file_reader *reader, const struct t
             return STATUS_OK;
         declared = &schema->row->fields[index];
     }
-    out->source = type_find(stored, declared->name);
+    out->source = find_stored(stored, declared->name, schema->row->field_count - index);
     if (out->source == FIELD_ABSENT) /* files of append tables may come from other writers */
         return reader->reading->kind_column == FIELD_ABSENT
                    ? STATUS_OK

@@ -117,6 +117,23 @@ static enum status parse_type(struct type_parser *parser, const json_t *json, in
     return out->type == NULL ? error_status(err) : STATUS_OK;
 }
 
+/* Values are matched to types by id and by name, so neither may stand for two columns. */
+static enum status check_distinct(const struct type *row, struct arena *scratch, struct error *err)
+{
+    struct map ids = {0};
+    struct map names = {0};
+    for (size_t i = 0; i < row->field_count; i++) {
+        const struct field *field = &row->fields[i];
+        if (map_put(&ids, slice_over(&field->id, sizeof field->id), scratch, err) == NULL ||
+            map_put(&names, slice_of(field->name), scratch, err) == NULL)
+            return error_status(err);
+        if (ids.count <= i || names.count <= i)
+            return error_set(err, STATUS_CORRUPT, "column %s has the id or name of another",
+                             field->name);
+    }
+    return STATUS_OK;
+}
+
 static enum status parse_columns(const json_t *json, struct arena *arena, struct paimon_schema *out,
                                  struct error *err)
 {
@@ -128,6 +145,10 @@ static enum status parse_columns(const json_t *json, struct arena *arena, struct
     TRY(parse_members(&parser, json, 0, out->opaque_types, &row, err));
     if (row.field_count == 0)
         return error_set(err, STATUS_CORRUPT, "the schema has no columns");
+    struct arena scratch = arena_child(arena);
+    enum status status = check_distinct(&row, &scratch, err);
+    arena_release(&scratch);
+    TRY(status);
     out->row = type_new(row, arena, err);
     return out->row == NULL ? error_status(err) : STATUS_OK;
 }

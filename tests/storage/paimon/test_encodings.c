@@ -182,6 +182,14 @@ START_TEST(types_that_nest_too_deeply_are_refused)
 }
 END_TEST
 
+START_TEST(two_columns_cannot_share_an_id)
+{
+    struct paimon_schema schema;
+    const char *second = "\"INT\"}, {\"id\": 0, \"name\": \"q\", \"type\": \"STRING\"";
+    assert_fails(parse_schema("", second, "", &schema), STATUS_CORRUPT, "column q");
+}
+END_TEST
+
 START_TEST(sizes_are_read_with_their_units)
 {
     struct paimon_schema schema;
@@ -259,6 +267,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_default_bucket_count_depends_on_the_schema_version);
     tcase_add_test(tests, a_multiset_is_a_map_to_counts);
     tcase_add_test(tests, types_that_nest_too_deeply_are_refused);
+    tcase_add_test(tests, two_columns_cannot_share_an_id);
     tcase_add_test(tests, sizes_are_read_with_their_units);
     tcase_add_loop_test(tests, partitions_are_spelt_as_java_spells_them, 0, 7);
     tcase_add_test(tests, a_snapshot_has_exact_numbers_and_may_have_no_watermark);
