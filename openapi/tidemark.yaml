@@ -11,6 +11,9 @@ info:
     A list is flat rows under one key. Pass its `next` back as `cursor` until it is null. NDJSON and
     CSV without `limit` stream everything; a stream that fails is broken off.
 
+    A route that answers GET also answers HEAD, and every answer has an `X-Request-Id`. A body may
+    be gzip. An unknown parameter or member of a body is 400.
+
     Where the server has tokens, `x-scope` is the scope that an operation needs. Later releases only
     add to this document, so ignore fields that you do not know.
 security: [{bearer: []}, {basic: []}, {}]
@@ -63,6 +66,8 @@ paths:
           description: The table.
           content:
             application/json: {schema: {$ref: "#/components/schemas/TableDetail"}}
+        "404": &missing {$ref: "#/components/responses/Missing"}
+        "422": &refused {$ref: "#/components/responses/Refused"}
         default: *problem
 
   /v1/tables/{table}/commits:
@@ -81,6 +86,8 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/CommitPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/files:
@@ -105,6 +112,9 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/FilePage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "410": &expired {$ref: "#/components/responses/Expired"}
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/partitions:
@@ -127,7 +137,7 @@ paths:
                    -max_event_time, last_change_time, -last_change_time]
         - name: periods
           in: query
-          description: Adds the period that each path spells.
+          description: Adds `period_start` and `period_end`, as each path spells them.
           schema: {type: boolean, default: false}
         - *as_of
         - *verdict
@@ -144,6 +154,9 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/PartitionPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/ready:
@@ -187,6 +200,7 @@ paths:
           description: Not yet.
           content:
             application/problem+json: {schema: {$ref: "#/components/schemas/NotReady"}}
+        "422": *refused
         default: *problem
 
   /v1/changes:
@@ -241,6 +255,7 @@ paths:
         - {name: downstream, in: query, required: true, schema: {type: string}}
       responses:
         "204": {description: It is gone.}
+        "404": *missing
         default: *problem
 
   /api/v1/lineage:
@@ -248,17 +263,18 @@ paths:
       operationId: postLineageEvent
       tags: [freshness]
       summary: Add the edges of an OpenLineage event
-      description: Datasets are matched to tables by location or by name. The body may be gzip.
+      description: Datasets are matched to tables by location or by name.
       x-scope: write
       requestBody:
         required: true
         content:
-          application/json: {schema: {type: object, additionalProperties: true}}
+          application/json: {schema: {$ref: "#/components/schemas/LineageEvent"}}
       responses:
         "200":
           description: What the event came to, once that is on disk.
           content:
             application/json: {schema: {$ref: "#/components/schemas/LineageResult"}}
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/records:
@@ -296,6 +312,9 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/RecordPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/lookup:
@@ -317,6 +336,9 @@ paths:
           description: One item for each key, in order.
           content:
             application/json: {schema: {$ref: "#/components/schemas/LookupResult"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/versions:
@@ -336,6 +358,9 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/VersionPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/blob:
@@ -361,6 +386,8 @@ paths:
       responses:
         "200":
           description: All of the bytes.
+          headers:
+            Accept-Ranges: {schema: {type: string}}
           content: &bytes
             application/octet-stream: {schema: {type: string, format: binary}}
         "206":
@@ -368,6 +395,15 @@ paths:
           headers:
             Content-Range: {schema: {type: string}}
           content: *bytes
+        "404": *missing
+        "410": *expired
+        "416":
+          description: "`bad-range`: the span lies outside the blob."
+          headers:
+            Content-Range: {description: Gives the blob's size., schema: {type: string}}
+          content:
+            application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/splits:
@@ -387,6 +423,9 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/SplitPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/buckets:
@@ -404,6 +443,7 @@ paths:
           description: One bucket for each key, in order.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Buckets"}}
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/bucket:
@@ -422,6 +462,9 @@ paths:
           description: Its bucket, and how it was found.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Placement"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/buckets:
@@ -441,6 +484,9 @@ paths:
           description: One bucket for each key, in order.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Buckets"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/consumers:
@@ -459,6 +505,8 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/ConsumerPage"}}
             application/x-ndjson: *lines
             text/csv: *cells
+        "404": *missing
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/consumers/{id}:
@@ -477,6 +525,9 @@ paths:
           description: The consumer.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Consumer"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
     delete:
       operationId: removeConsumer
@@ -485,6 +536,8 @@ paths:
       x-scope: write
       responses:
         "204": {description: It is gone.}
+        "404": *missing
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/consumers/{id}/poll:
@@ -503,6 +556,9 @@ paths:
           description: The splits, to be applied in order.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Poll"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /v1/tables/{table}/consumers/{id}/commit:
@@ -522,6 +578,9 @@ paths:
           description: The consumer, once its position is on disk.
           content:
             application/json: {schema: {$ref: "#/components/schemas/CommitResult"}}
+        "404": *missing
+        "410": *expired
+        "422": *refused
         default: *problem
 
   /healthz:
@@ -542,13 +601,16 @@ paths:
       operationId: getProgress
       tags: [service]
       summary: Whether the first scan is done
-      description: Until then the answer is a 503 problem with the same three members.
       security: []
       responses:
         "200":
           description: Every table has been read, or is in error.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Progress"}}
+        "503":
+          description: Not yet.
+          content:
+            application/problem+json: {schema: {$ref: "#/components/schemas/StillScanning"}}
         default: *problem
 
   /metrics:
@@ -595,6 +657,8 @@ paths:
       responses:
         "200":
           description: Its page.
+          headers: &tagged
+            ETag: {schema: {type: string}}
           content:
             text/html: {schema: {type: string}}
         "304": &unchanged {description: "`If-None-Match` names its `ETag`."}
@@ -612,12 +676,14 @@ paths:
       responses:
         "200":
           description: The file.
+          headers: *tagged
           content:
             text/html: {schema: {type: string}}
             text/css: {schema: {type: string}}
             text/javascript: {schema: {type: string}}
             image/svg+xml: {schema: {type: string}}
         "304": *unchanged
+        "404": *missing
         default: *problem
 
 components:
@@ -633,14 +699,27 @@ components:
   responses:
     Problem:
       description: |
-        400 `bad-parameter`; 401 `unauthorized`; 403 `forbidden`; 404 `not-found` or `unknown-table`;
-        405 `method-not-allowed`; 410 `expired`; 413 `too-large`; 415 `unsupported`; 416 `bad-range`;
-        422 `unsupported`, `corrupt`, `limit`, `ambiguous` or `script`; 500 `internal`; and, worth
-        another try, 503 `busy`, `io`, `no-memory` or `cancelled`.
+        What any route can answer: 400 `bad-parameter`; 401 `unauthorized`; 403 `forbidden`;
+        405 `method-not-allowed`; 413 `too-large`; 415 `unsupported`; 422 `limit`; 500 `internal`;
+        and, worth another try, 503 `busy`, `io`, `no-memory` or `cancelled`.
+      x-statuses: [400, 401, 403, 405, 413, 415, 422, 500, 503]
       headers:
+        Allow: {description: With 405., schema: {type: string}}
         Retry-After: {description: Seconds; with every 503., schema: {type: integer}}
-      content:
+        WWW-Authenticate: {description: With 401., schema: {type: string}}
+      content: &problem_body
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+    Missing:
+      description: "`unknown-table`, or `not-found` for anything else that the request names."
+      content: *problem_body
+    Expired:
+      description: "`expired`: the commits or files that it needs have been cleaned or undone."
+      content: *problem_body
+    Refused:
+      description: |
+        `unsupported`: a feature that is not read; `corrupt`: a damaged file; `limit`: past a stated
+        limit; `ambiguous`: more than one answer; `script`: the merge script failed.
+      content: *problem_body
 
   parameters:
     table:
@@ -687,7 +766,7 @@ components:
     verdict:
       name: verdict
       in: query
-      description: Only these verdicts, with commas between them.
+      description: Any of `pass`, `warn`, `error` and `none`, with commas between them.
       schema: {type: string, examples: ["warn,error"]}
     older_than:
       name: older_than
@@ -752,17 +831,17 @@ components:
       name: blobs
       in: query
       description: "`inline` reads the bytes that references point to."
-      schema: {type: string, examples: [inline]}
+      schema: {type: string, enum: [stored, inline], default: stored}
     blob_max_gap:
       name: blob_max_gap
       in: query
       description: Ranges at most so many bytes apart share one read.
-      schema: {type: integer, minimum: 0, default: 4096}
+      schema: {type: integer, minimum: 0, maximum: 16777216, default: 4096}
     blob_lookahead:
       name: blob_lookahead
       in: query
       description: How many rows have their ranges read together.
-      schema: {type: integer, minimum: 1, default: 50}
+      schema: {type: integer, minimum: 1, maximum: 1000000, default: 50}
     buckets:
       name: buckets
       in: query
@@ -778,6 +857,8 @@ components:
       type: string
       description: A number and one of ms, s, m, h and d.
       examples: [30s]
+    Verdict: {type: string, enum: [pass, warn, error]}
+    EventTimeSource: {type: string, enum: [write_stats, column_stats, inherited]}
 
     Problem:
       type: object
@@ -791,7 +872,10 @@ components:
 
     Table:
       type: object
-      required: [name, format, location, status, warnings]
+      required: [name, format, type, location, status, error, checked_at, last_commit,
+                 last_commit_time, commit_count, partition_count, min_event_time, max_event_time,
+                 event_time_source, last_change_time, age_seconds, verdict, watermark,
+                 slowest_upstream, warnings]
       properties:
         name: {type: string}
         format: {type: string, examples: [hudi, paimon]}
@@ -811,14 +895,13 @@ components:
         min_event_time: *time
         max_event_time: *time
         event_time_source: &source
-          {type: [string, "null"], enum: [write_stats, column_stats, inherited, null]}
+          anyOf: [{$ref: "#/components/schemas/EventTimeSource"}, {type: "null"}]
         last_change_time: *time
         age_seconds: &age
           type: [number, "null"]
           description: Since `max_event_time`, or else `last_change_time`.
         verdict: &judged
-          type: [string, "null"]
-          enum: [pass, warn, error, null]
+          anyOf: [{$ref: "#/components/schemas/Verdict"}, {type: "null"}]
           description: Null without thresholds.
         watermark:
           type: [string, "null"]
@@ -836,7 +919,8 @@ components:
       allOf:
         - $ref: "#/components/schemas/Table"
         - type: object
-          required: [key_fields, partition_fields, ordering_fields, schema]
+          required: [version, key_fields, partition_fields, merge_mode, ordering_fields, upstreams,
+                     branches, tags, allowed_lateness_seconds, timezone, schema]
           properties:
             version: *count
             key_fields: *texts
@@ -859,7 +943,8 @@ components:
 
     Commit:
       type: object
-      required: [id, action, time, changes_data]
+      required: [id, action, operation, time, changes_data, partition_count, file_count, row_count,
+                 byte_count, watermark]
       properties:
         id: {type: string}
         action: {type: string}
@@ -880,7 +965,7 @@ components:
 
     FileSlice:
       type: object
-      required: [partition, file_group, base_file, log_files]
+      required: [partition, bucket, file_group, base_file, log_files, base_bytes, log_bytes]
       properties:
         partition: {type: string}
         bucket: *count
@@ -898,7 +983,8 @@ components:
 
     Partition:
       type: object
-      required: [partition]
+      required: [partition, min_event_time, max_event_time, event_time_source, last_commit,
+                 last_change_time, age_seconds, verdict]
       properties:
         partition: {type: string}
         min_event_time: *time
@@ -928,6 +1014,7 @@ components:
         - $ref: "#/components/schemas/Problem"
         - $ref: "#/components/schemas/Ready"
         - type: object
+          required: [table, held_back_by, needed]
           properties:
             table: {type: string, description: The first of those asked for that is not ready.}
             held_back_by: {type: [string, "null"], description: That table or one upstream of it.}
@@ -935,7 +1022,7 @@ components:
 
     Change:
       type: object
-      required: [id, table, partition, late, kind]
+      required: [id, table, partition, commit, time, max_event_time, late, kind]
       properties:
         id: {type: string, description: The same after a restart and a rebuilt cache.}
         table: {type: string}
@@ -947,7 +1034,7 @@ components:
         kind: {type: string, enum: [write, drop, undo]}
     ChangePage:
       type: object
-      required: [changes, next]
+      required: [changes, next, waiting]
       properties:
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
         next: {type: string}
@@ -956,20 +1043,21 @@ components:
           description: Tables whose later commits wait behind an unfinished write.
           items:
             type: object
+            required: [table, unfinished_write]
             properties:
               table: {type: string}
               unfinished_write: {type: string}
 
     Lineage:
       type: object
-      required: [nodes, edges]
+      required: [nodes, edges, next]
       properties:
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         edges: {type: array, items: {$ref: "#/components/schemas/Edge"}}
         next: *text
     Node:
       type: object
-      required: [name, status]
+      required: [name, format, status, watermark, age_seconds, verdict]
       properties:
         name: {type: string}
         format: *text
@@ -979,7 +1067,8 @@ components:
         verdict: *judged
     Edge:
       type: object
-      required: [upstream, downstream, source, state]
+      required: [upstream, downstream, source, state, read_commit, watermark, lag_seconds,
+                 lag_commits, slowest]
       properties:
         upstream: {type: string}
         downstream: {type: string}
@@ -990,6 +1079,26 @@ components:
         lag_seconds: {type: [number, "null"], description: How far the upstream's watermark is ahead.}
         lag_commits: *count
         slowest: {type: boolean}
+    LineageEvent:
+      type: object
+      description: The members of an OpenLineage event that are read. It needs `job` or `dataset`.
+      properties:
+        eventType: {type: string, description: "`FAIL` and `ABORT` add nothing."}
+        run:
+          type: object
+          properties:
+            runId: {type: string, description: Joins the events of one run.}
+        job: {type: object}
+        dataset: {type: object}
+        inputs: &datasets {type: [array, "null"], items: {$ref: "#/components/schemas/Dataset"}}
+        outputs: *datasets
+    Dataset:
+      type: object
+      required: [name]
+      properties:
+        namespace: {type: string}
+        name: {type: string}
+        facets: {type: object, description: The identifiers in `symlinks` are tried too.}
     LineageResult:
       type: object
       required: [added, edges, unmatched]
@@ -999,6 +1108,7 @@ components:
           type: array
           items:
             type: object
+            required: [upstream, downstream]
             properties:
               upstream: {type: string}
               downstream: {type: string}
@@ -1012,7 +1122,7 @@ components:
       additionalProperties: true
     RecordPage:
       type: object
-      required: [records, next]
+      required: [records, next, commit]
       properties:
         records: {type: array, items: {$ref: "#/components/schemas/Record"}}
         next: *text
@@ -1036,7 +1146,7 @@ components:
           items: &maybe_record {anyOf: [{$ref: "#/components/schemas/Record"}, {type: "null"}]}
     Version:
       type: object
-      required: [deleted, wins, reason, record]
+      required: [commit, partition, file, deleted, wins, reason, record]
       properties:
         commit: *text
         partition: *text
@@ -1053,7 +1163,7 @@ components:
         next: *text
     Split:
       type: object
-      required: [id, url]
+      required: [id, partition, bucket, file_count, byte_count, url]
       properties:
         id: {type: string}
         partition: *text
@@ -1063,7 +1173,7 @@ components:
         url: {type: string, description: Of its rows. It is relative and works on any replica.}
     SplitPage:
       type: object
-      required: [splits, next]
+      required: [splits, next, commit]
       properties:
         splits: {type: array, items: {$ref: "#/components/schemas/Split"}}
         next: *text
@@ -1075,7 +1185,7 @@ components:
       additionalProperties: false
       properties:
         format: {type: string, enum: [hudi, paimon]}
-        buckets: &bucket_count {type: integer, minimum: 1, maximum: 2147483647}
+        buckets: &positive {type: integer, minimum: 1, maximum: 2147483647}
         fields:
           type: array
           minItems: 1
@@ -1102,7 +1212,7 @@ components:
       properties:
         keys: *keys
         partition: {type: string}
-        buckets: *bucket_count
+        buckets: *positive
     Buckets:
       type: object
       required: [buckets]
@@ -1111,7 +1221,7 @@ components:
         warnings: *texts
     Placement:
       type: object
-      required: [bucket, buckets, hashed, warnings]
+      required: [bucket, buckets, hashed, file_group, warnings]
       properties:
         bucket: {type: [integer, "null"], description: Null for an unseen key in dynamic buckets.}
         buckets: *count
@@ -1121,7 +1231,8 @@ components:
 
     Consumer:
       type: object
-      required: [id, next_commit, fence]
+      required: [id, next_commit, last_commit, lag_commits, lag_seconds, verdict, fence, expired,
+                 commits_until_cleaned, awaits_full_scan, waits_behind, read_only]
       properties:
         id: {type: string}
         next_commit: *text
@@ -1160,19 +1271,19 @@ components:
       additionalProperties: false
       properties:
         snapshotId: {type: [integer, string], description: For Hudi the instant as a string.}
-        index: {type: integer, minimum: -1}
+        index: {type: integer, minimum: -1, maximum: 2147483647}
         scanSnapshot: {type: boolean}
-        totalSplits: {type: integer, minimum: 1}
+        totalSplits: *positive
     PollRequest:
       type: object
       additionalProperties: false
       properties:
         offset: &maybe_offset {anyOf: [{$ref: "#/components/schemas/Offset"}, {type: "null"}]}
-        max_splits: {type: integer, minimum: 1}
+        max_splits: *positive
         wait: {$ref: "#/components/schemas/Duration"}
     Poll:
       type: object
-      required: [splits, end_offset]
+      required: [splits, waits_behind, end_offset]
       properties:
         splits:
           type: array
@@ -1212,3 +1323,7 @@ components:
         ready: {type: boolean}
         tables_found: {type: integer}
         tables_read: {type: integer}
+    StillScanning:
+      allOf:
+        - $ref: "#/components/schemas/Problem"
+        - $ref: "#/components/schemas/Progress"
