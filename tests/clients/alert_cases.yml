@@ -1,0 +1,72 @@
+# For `promtool test rules`.
+rule_files: [../../docs/examples/prometheus/alerts.yml]
+tests:
+  - name: a table that stays stale raises one alert for two replicas
+    interval: 1m
+    input_series:
+      - {series: 'tidemark_table_verdict{job="t", instance="a", table="old"}', values: 0 1x9 2x9}
+      - {series: 'tidemark_table_verdict{job="t", instance="b", table="old"}', values: 0 1x9 2x9}
+      - {series: 'tidemark_table_verdict{job="t", instance="a", table="blip"}', values: 0 2 2 0x17}
+    alert_rule_test:
+      - {alertname: TableGettingStale, eval_time: 5m}
+      - alertname: TableGettingStale
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: t, table: old, severity: warning}
+            exp_annotations: {summary: old is older than its warn_after}
+      - {alertname: TableStale, eval_time: 2m}
+      - {alertname: TableStale, eval_time: 15m}
+      - {alertname: TableGettingStale, eval_time: 16m}
+      - alertname: TableStale
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: t, table: old, severity: critical}
+            exp_annotations: {summary: old is older than its error_after}
+
+  - name: a table that one replica cannot read raises an alert until it is mended
+    interval: 1m
+    input_series:
+      - {series: 'tidemark_table_up{job="t", instance="a", table="bad"}', values: 1 0x6 1}
+      - {series: 'tidemark_table_up{job="t", instance="b", table="bad"}', values: 1x8}
+      - {series: 'tidemark_table_up{job="t", instance="a", table="good"}', values: 1x8}
+    alert_rule_test:
+      - {alertname: TableUnreadable, eval_time: 5m}
+      - alertname: TableUnreadable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: t, table: bad, severity: critical}
+            exp_annotations: {summary: bad cannot be read; /v1/tables has the error}
+      - {alertname: TableUnreadable, eval_time: 8m}
+
+  - name: a consumer that stops raises an alert, and one that keeps up does not
+    interval: 1m
+    input_series:
+      - {series: 'tidemark_consumer_lag_seconds{job="t", table="x", consumer="stuck"}', values: 0+60x70}
+      - {series: 'tidemark_consumer_lag_seconds{job="t", table="x", consumer="busy"}', values: 90x70}
+      - {series: 'tidemark_consumer_expired{job="t", table="x", consumer="stuck"}', values: 0x69 1}
+    alert_rule_test:
+      - {alertname: ConsumerStalled, eval_time: 65m}
+      - alertname: ConsumerStalled
+        eval_time: 66m
+        exp_alerts:
+          - exp_labels: {job: t, table: x, consumer: stuck, severity: warning}
+            exp_annotations: {summary: stuck has left a change of x unread for 1h 6m 0s}
+      - {alertname: ConsumerExpired, eval_time: 69m}
+      - alertname: ConsumerExpired
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {job: t, table: x, consumer: stuck, severity: critical}
+            exp_annotations: {summary: stuck has lost changes of x; reset it}
+
+  - name: only the loss of the last replica raises an alert
+    interval: 1m
+    input_series:
+      - {series: 'up{job="tidemark", instance="a"}', values: 0x9}
+      - {series: 'up{job="tidemark", instance="b"}', values: 1x4 0x4}
+    alert_rule_test:
+      - {alertname: TidemarkDown, eval_time: 6m}
+      - alertname: TidemarkDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: tidemark, severity: critical}
+            exp_annotations: {summary: No tidemark server answers}
