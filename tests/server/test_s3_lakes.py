@@ -40,7 +40,7 @@ class S3LakeTest(S3ServerTest):
 
     def check_polling(self, sample: Sample) -> None:
         root, commit = self.upload_but_last_commit(sample)
-        proxy = self.proxy()
+        proxy = self.new_proxy()
         server = self.serve_from(proxy, root, *FAST)
         count = len(commit_ids(server, sample))
         commit()
@@ -83,7 +83,7 @@ class S3LakeTest(S3ServerTest):
 
     def test_the_cache_answers_through_an_outage_and_says_its_age(self) -> None:
         for sample in HUDI, PAIMON:
-            proxy = self.proxy()
+            proxy = self.new_proxy()
 
             def half_a_listing(request: Request, proxy: Proxy = proxy) -> Reply:
                 reply = proxy.forward(request)
@@ -99,7 +99,7 @@ class S3LakeTest(S3ServerTest):
             self.check_outage(sample, proxy, faults)
 
     def test_a_restart_in_an_outage_keeps_the_tables(self) -> None:
-        proxy, root, state = self.proxy(), self.upload(HUDI), self.scratch / "state"
+        proxy, root, state = self.new_proxy(), self.upload(HUDI), self.scratch / "state"
         first = self.serve_from(proxy, root, *FAST, state=state)
         commits = commit_ids(first, HUDI)
         first.stop()

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tests.support.mock import Mock, Proxy
+from tests.support.mock import MinioTest, Mock
 from tests.support.s3 import KEYS, Minio, aws_environment
 from tests.support.service import PROJECT
 
@@ -75,17 +75,7 @@ class ShellTest(unittest.TestCase):
             yield
 
 
-class ProxyTest(ShellTest):
-    """Each test has a proxy of its own before one MinIO."""
-
-    minio: Minio
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        cls.minio = Minio()
-        cls.addClassCleanup(cls.minio.stop)
-
+class ProxyTest(ShellTest, MinioTest):
     def setUp(self) -> None:
         super().setUp()
-        self.proxy = Proxy(self.minio)
-        self.addCleanup(self.proxy.stop)
+        self.proxy = self.new_proxy()

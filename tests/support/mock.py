@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 import threading
+import unittest
 import urllib.parse
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -146,3 +147,19 @@ class Proxy(Mock):
         """Gives these in turn, and then passes requests on again."""
         left = list(replies)
         self.respond = lambda request: left.pop(0) if left else self.forward(request)
+
+
+class MinioTest(unittest.TestCase):
+    """The tests of a class share one MinIO."""
+
+    minio: Minio
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.minio = Minio()
+        cls.addClassCleanup(cls.minio.stop)
+
+    def new_proxy(self, key_and_certificate: Path | None = None) -> Proxy:
+        proxy = Proxy(self.minio, key_and_certificate)
+        self.addCleanup(proxy.stop)
+        return proxy

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tests.support.cases import failures_of
-from tests.support.mock import Proxy
+from tests.support.mock import MinioTest, Proxy
 from tests.support.s3 import KEYS, Minio, aws_environment
 from tests.support.service import Server, ServerTest, cases_of
 
@@ -31,19 +31,7 @@ PAIMON = Sample(
 )
 
 
-class S3ServerTest(ServerTest):
-    minio: Minio
-
-    @classmethod
-    def setUpClass(cls) -> None:
-        cls.minio = Minio()
-        cls.addClassCleanup(cls.minio.stop)
-
-    def proxy(self) -> Proxy:
-        proxy = Proxy(self.minio)
-        self.addCleanup(proxy.stop)
-        return proxy
-
+class S3ServerTest(ServerTest, MinioTest):
     def serve_from(self, store: Minio | Proxy, root: str, *flags: str, **more: Any) -> Server:
         return self.serve(root, *flags, env=aws_environment(store.url) | KEYS, **more)
 

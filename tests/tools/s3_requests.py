@@ -36,7 +36,7 @@ class Requests(S3ServerTest):
                 )
 
         root, commit = self.upload_but_last_commit(sample)
-        proxy = self.proxy()
+        proxy = self.new_proxy()
         server = self.serve_from(proxy, root, "--poll-interval", f"{POLL_SECONDS}s")
         await_lull(proxy)
         commit()

@@ -6,7 +6,7 @@ import threading
 import time
 
 from tests.support.fs_shell import ProxyTest
-from tests.support.mock import Proxy, Reply, Request
+from tests.support.mock import Reply, Request
 from tests.support.s3 import KEYS
 
 AWKWARD = [
@@ -190,8 +190,7 @@ class S3Test(ProxyTest):
         command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=store -addext"
         arguments = ["subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
         subprocess.run([*command.split(), *arguments], check=True, capture_output=True)
-        secure = Proxy(self.minio, pem)
-        self.addCleanup(secure.stop)
+        secure = self.new_proxy(pem)
         path = self.minio.bucket({"a": b"1"}) + "/a"
         self.assertEqual(self.shell(secure, ca_file=str(pem)).read(path), b"1")
         self.assertEqual(self.shell(secure, KEYS | {"AWS_CA_BUNDLE": str(pem)}).read(path), b"1")
