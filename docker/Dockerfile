@@ -8,11 +8,12 @@ RUN apt-get update \
     apt-get install -y --no-install-recommends
 WORKDIR /src
 COPY . .
-RUN cmake --preset release && cmake --build build && docker/gather.sh build/tidemark /image
+RUN cmake --preset release && cmake --build build && docker/gather.sh build/tidemark /image \
+ && mkdir -p /owned/tidemark
 
 FROM scratch
 COPY --from=build /image/ /
-COPY --from=build --chown=65532:65532 /image/var/lib/tidemark /var/lib/tidemark
+COPY --from=build --chown=65532:65532 /owned/ /var/lib/
 LABEL org.opencontainers.image.title="tidemark" \
       org.opencontainers.image.description="Freshness, buckets and merged rows of Hudi and Paimon tables over HTTP"
 # This address is beyond loopback, so the server asks for TIDEMARK_TOKEN_FILE or TIDEMARK_NO_AUTH.

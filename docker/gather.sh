@@ -4,7 +4,7 @@ set -euo pipefail
 program=$1
 root=$2
 
-mkdir -p "$root"/{etc,lake,usr/bin,usr/share,var/lib/tidemark,var/lib/dpkg/status.d}
+mkdir -p "$root"/{etc,lake,usr/bin,usr/share,var/lib/dpkg/status.d}
 mkdir -m 1777 "$root/tmp"
 install --strip "$program" "$root/usr/bin/tidemark"
 
