@@ -25,10 +25,16 @@ static void render_batch(const struct scan_output *output, const struct batch *b
     row_scan_write(&answer->rows, batch, 0, batch->rows, &list);
 }
 
-static enum status send_text(struct scan_output *output, struct slice text, struct error *err)
+static enum status send_text(struct scan_output *output, struct buffer *text, struct error *err)
 {
     struct answer *answer = (struct answer *)output;
-    buffer_add(&answer->reply->body, text);
+    struct buffer *body = &answer->reply->body, empty = *body;
+    if (body->size == 0 && body->failure == STATUS_OK && body->budget == text->budget) {
+        *body = *text;
+        *text = empty;
+    } else {
+        buffer_add(body, buffer_slice(text));
+    }
     return list_flush(&answer->options, answer->reply, err);
 }
 

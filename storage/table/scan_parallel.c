@@ -82,6 +82,25 @@ static void close_lane(struct lane *lane)
     arena_release(&lane->arena);
 }
 
+/* As value_copy, but in one allocation. A decimal that borrows nothing has no size. */
+static enum status copy_bytes(struct value *cells, size_t count, struct arena *arena,
+                              struct error *err)
+{
+    size_t total = 0;
+    for (const struct value *cell = cells; cell < cells + count; cell++)
+        total += cell->present ? cell->size : 0;
+    uint8_t *room = arena_alloc(arena, total, err);
+    if (room == NULL)
+        return error_status(err);
+    for (struct value *cell = cells; total > 0 && cell < cells + count; cell++) {
+        if (cell->present && cell->size > 0) {
+            cell->bytes = memcpy(room, cell->bytes, cell->size);
+            room += cell->size;
+        }
+    }
+    return STATUS_OK;
+}
+
 static enum status copy_batch(const struct type *type, struct batch *batch, struct arena *arena,
                               struct error *err)
 {
@@ -94,9 +113,10 @@ static enum status copy_batch(const struct type *type, struct batch *batch, stru
         if (cells == NULL)
             return error_status(err);
         memcpy(cells, batch->columns[i], batch->rows * sizeof *cells);
-        bool borrows = column->kind == TYPE_DECIMAL || column->kind == TYPE_STRING ||
-                       column->kind == TYPE_BINARY || type_is_nested(column);
-        for (size_t row = 0; borrows && row < batch->rows; row++)
+        if (column->kind == TYPE_DECIMAL || column->kind == TYPE_STRING ||
+            column->kind == TYPE_BINARY)
+            TRY(copy_bytes(cells, batch->rows, arena, err));
+        for (size_t row = 0; type_is_nested(column) && row < batch->rows; row++)
             TRY(value_copy(column, &cells[row], arena, err));
     }
     batch->columns = columns;
@@ -233,7 +253,7 @@ static void emit_chunk(struct pipeline *pipeline, struct lane *lane)
     struct chunk *chunk = lane->first;
     lane->first = chunk->next;
     pthread_mutex_unlock(&pipeline->lock);
-    enum status status = pipeline->output->emit(pipeline->output, buffer_slice(&chunk->text), &err);
+    enum status status = pipeline->output->emit(pipeline->output, &chunk->text, &err);
     if (chunk->text.capacity > KEPT_CHUNK_BYTES)
         buffer_release(&chunk->text);
     pthread_mutex_lock(&pipeline->lock);

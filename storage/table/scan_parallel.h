@@ -7,8 +7,9 @@
 struct scan_output {
     /* Appends a batch's text. Called from several threads at once. */
     void (*render)(const struct scan_output *output, const struct batch *batch, struct buffer *out);
-    /* Takes each text in order, on the caller's thread. While it blocks, reading soon stops. */
-    enum status (*emit)(struct scan_output *output, struct slice text, struct error *err);
+    /* Takes each text in order, on the caller's thread. While it blocks, reading soon stops.
+     * It may keep the buffer, and leave another of the same budget in its place. */
+    enum status (*emit)(struct scan_output *output, struct buffer *text, struct error *err);
 };
 
 /* A split that fails does so after all earlier rows are emitted. `resume` applies to the first

@@ -29,13 +29,13 @@ static void render(const struct scan_output *output, const struct batch *batch, 
     }
 }
 
-static enum status emit(struct scan_output *output, struct slice text, struct error *err)
+static enum status emit(struct scan_output *output, struct buffer *text, struct error *err)
 {
     struct checker *checker = (struct checker *)output;
     size_t ahead = checker->source->rows_read - checker->emitted;
     checker->most_ahead = ahead > checker->most_ahead ? ahead : checker->most_ahead;
-    for (size_t at = 0; at < text.size; at += sizeof(int64_t) + checker->padding) {
-        if (memcmp(text.data + at, &checker->emitted, sizeof(int64_t)) != 0)
+    for (size_t at = 0; at < text->size; at += sizeof(int64_t) + checker->padding) {
+        if (memcmp(text->data + at, &checker->emitted, sizeof(int64_t)) != 0)
             return error_set(err, STATUS_INTERNAL, "row %zu is out of order", checker->emitted);
         if (++checker->emitted == checker->leave_after)
             return error_set(err, STATUS_CANCELLED, "the client left");
