@@ -1,0 +1,142 @@
+/** Every table, worst first. */
+import { html } from "./dom.js";
+import { ago, capital, count, counted, duration, moment, serverNow, words } from "./format.js";
+import { HEALTH, badge, healthIcon, healthOf } from "./health.js";
+import {
+  buttonLink,
+  card,
+  code,
+  dataTable,
+  empty,
+  heading,
+  paged,
+  searchBox,
+  searchFilter,
+  tableLink,
+} from "./parts.js";
+import { linkWith } from "./route.js";
+
+/** @typedef {import("./types.js").Table} Table */
+/** @typedef {import("./route.js").Route} Route */
+/** @typedef {import("./health.js").Health} Health */
+
+const PAGE_ROWS = 50;
+const RANKS = Object.keys(HEALTH);
+
+/** @type {[Health, string][]} */
+const TILES = [
+  ["unreadable", "cannot be read"],
+  ["error", "older than error_after"],
+  ["warn", "older than warn_after"],
+  ["pass", "fresh enough"],
+  ["none", "no thresholds or no data"],
+];
+
+/** @param {Table[]} tables */
+function worstFirst(tables) {
+  return tables
+    .map((table) => ({ table, rank: RANKS.indexOf(healthOf(table)), age: table.age_seconds ?? 0 }))
+    .sort((a, b) => a.rank - b.rank || b.age - a.age)
+    .map(({ table }) => table);
+}
+
+/**
+ * Each tile filters the list, and undoes that when it is chosen again.
+ * @param {Table[]} tables
+ * @param {Route} route
+ */
+function tiles(tables, route) {
+  const tile = (/** @type {[Health, string]} */ [health, meaning]) => {
+    const total = tables.filter((table) => healthOf(table) === health).length;
+    const isChosen = route.query.get("show") === health;
+    return html(
+      "a",
+      {
+        class: `tile${total === 0 ? " is-zero" : ""}`,
+        href: linkWith(route, { show: isChosen ? null : health, page: null }),
+        "aria-current": isChosen && "true",
+      },
+      html("span", { class: "label" }, healthIcon(health), HEALTH[health].label),
+      html("strong", {}, count(total)),
+      html("small", {}, meaning),
+    );
+  };
+  return html("nav", { class: "tiles", "aria-label": "Filter by verdict" }, TILES.map(tile));
+}
+
+/** @param {Table} table */
+function nameCell(table) {
+  const remarks = [
+    capital(table.format),
+    table.type && words(table.type),
+    table.slowest_upstream && `follows ${table.slowest_upstream}`,
+    table.warnings.length > 0 && counted(table.warnings.length, "warning"),
+  ];
+  const remark = table.error ?? remarks.filter(Boolean).join(" · ");
+  return [tableLink(table.name), html("small", { class: table.error && "is-error" }, remark)];
+}
+
+/**
+ * @param {Table[]} tables
+ * @param {Route} route
+ */
+function list(tables, route) {
+  const matches = searchFilter(route);
+  const show = route.query.get("show");
+  const found = tables.filter(
+    (table) => matches(table.name) && (!show || healthOf(table) === show),
+  );
+  if (found.length === 0) return empty("No table matches", buttonLink("#/", "Show all tables"));
+  const { shown, pager } = paged(route, found, PAGE_ROWS);
+  return [
+    dataTable("Tables", shown, [
+      ["Verdict", (table) => badge(healthOf(table)), "tight"],
+      ["Table", nameCell, "name"],
+      ["Age", (table) => duration(table.age_seconds), "figure strong"],
+      ["Watermark (UTC)", (table) => moment(table.watermark), "figure roomy"],
+      ["Last commit", (table) => ago(table.last_commit_time, serverNow(table)), "figure roomy"],
+      ["Partitions", (table) => count(table.partition_count), "figure roomy"],
+    ]),
+    pager,
+  ];
+}
+
+/** @param {Table[]} tables */
+function summary(tables) {
+  const loading = tables.filter((table) => table.status === "loading").length;
+  const now = tables.map(serverNow).find((time) => time !== null);
+  return [
+    counted(tables.length, "table"),
+    loading > 0 && `, ${count(loading)} still loading`,
+    now ? ` at ${moment(new Date(now).toISOString())} UTC` : null,
+  ];
+}
+
+export function noTables() {
+  return empty(
+    "No tables yet",
+    [
+      "Hudi and Paimon tables appear here as they are found. If none does, check the root given to ",
+    ],
+    [code("tidemark serve"), ", or look around with ", code("tidemark demo"), "."],
+  );
+}
+
+/** @type {import("./types.js").View<Table[]>} */
+export const overviewView = {
+  section: "tables",
+  title: () => "Tables",
+  local: ["q", "show", "page"],
+  load: async (_route, api) => worstFirst(await api.allTables()),
+  draw: (tables, route) => [
+    heading("Tables", summary(tables)),
+    tiles(tables, route),
+    card(
+      "tables",
+      "Worst first",
+      searchBox(route, "q", "Search tables"),
+      tables.length > 0 ? list(tables, route) : noTables(),
+    ),
+  ],
+  follows: () => true,
+};
