@@ -12,7 +12,6 @@ struct planner {
     const struct type *key;
     struct arena *arena;
     struct paimon_split common; /* what the splits of the place share */
-    struct paimon_split *split; /* the one being filled */
     struct vector sections;
     struct vector *splits;
 };
@@ -102,6 +101,12 @@ static enum status list_files(const struct planner *planner, struct paimon_entri
     return STATUS_OK;
 }
 
+/* The one being filled. */
+static struct paimon_split *last_split(const struct planner *planner)
+{
+    return (struct paimon_split *)planner->splits->items + planner->splits->count - 1;
+}
+
 static enum status begin_split(struct planner *planner, struct error *err)
 {
     struct paimon_split *split = vector_push(planner->splits, sizeof *split, planner->arena, err);
@@ -110,7 +115,6 @@ static enum status begin_split(struct planner *planner, struct error *err)
     *split = planner->common;
     split->split.id = arena_format(planner->arena, err, "%s%zu", id_prefix(planner->place).text,
                                    planner->splits->count - 1);
-    planner->split = split;
     planner->sections = (struct vector){0};
     return split->split.id == NULL ? error_status(err) : STATUS_OK;
 }
@@ -163,8 +167,8 @@ static enum status add_section(struct planner *planner, struct file_list files, 
         runs[i] = (struct paimon_run){run->items, run->count};
     }
     *section = (struct paimon_section){runs, dealt.count, kinds};
-    planner->split->sections = planner->sections.items;
-    planner->split->section_count = planner->sections.count;
+    last_split(planner)->sections = planner->sections.items;
+    last_split(planner)->section_count = planner->sections.count;
     return STATUS_OK;
 }
 
@@ -173,7 +177,7 @@ static enum status add_files(struct planner *planner, struct file_list files, bo
                              enum paimon_kinds kinds, struct error *err)
 {
     const struct paimon_source *source = planner->source;
-    struct split *split = &planner->split->split;
+    struct split *split = &last_split(planner)->split;
     size_t count = 0;
     for (size_t i = 0; i < files.count; i++) {
         const struct paimon_entry *entry = files.items[i].entry;

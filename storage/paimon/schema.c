@@ -109,7 +109,7 @@ static enum status parse_type(struct type_parser *parser, const json_t *json, in
         json_string_value(json_is_object(json) ? json_object_get(json, "type") : json);
     if (word == NULL)
         return error_set(err, STATUS_CORRUPT, "a type is missing");
-    struct type type;
+    struct type type = {0};
     TRY(json_is_object(json) ? parse_nested(parser, json, slice_of(word), depth, &type, err)
                              : parse_atomic(parser, slice_of(word), &type, err));
     out->required = slice_ends_with(slice_of(word), "NOT NULL");
@@ -141,7 +141,7 @@ static enum status parse_columns(const json_t *json, struct arena *arena, struct
     out->opaque_types = arena_array(arena, json_array_size(json), sizeof(const char *), err);
     if (out->opaque_types == NULL)
         return error_status(err);
-    struct type row;
+    struct type row = {0};
     TRY(parse_members(&parser, json, 0, out->opaque_types, &row, err));
     if (row.field_count == 0)
         return error_set(err, STATUS_CORRUPT, "the schema has no columns");

@@ -108,6 +108,7 @@ static enum status read_numbered(const struct paimon_branch *branch, const char 
                                  struct arena *arena, struct paimon_snapshot *out,
                                  struct error *err)
 {
+    *out = (struct paimon_snapshot){0};
     const char *path = paimon_branch_id_path(branch, folder, id, arena, err);
     TRY(read_file(path, arena, out, err));
     if (out->id != id)
