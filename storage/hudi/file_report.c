@@ -41,10 +41,16 @@ enum status hudi_files_note(struct hudi_file_reporter *reporter, const struct hu
     return STATUS_OK;
 }
 
+/* The instant that made a file. */
+struct writer {
+    int64_t number;
+    bool is_rollback;
+};
+
 /* A log that is missing or damaged is still listed; reading its rows will say so. */
 static enum status read_first_instant(const struct table *table, const struct hudi_group *group,
                                       const struct hudi_file *log, struct arena *arena,
-                                      int64_t *out, struct error *err)
+                                      struct writer *out, struct error *err)
 {
     struct hudi_holds holds = {.arena = arena};
     const char *path = NULL;
@@ -54,8 +60,8 @@ static enum status read_first_instant(const struct table *table, const struct hu
     enum status status = fs_open(path, log->size, &file, err);
     if (status == STATUS_OK)
         status = hudi_log_index(file, &holds, &index, err);
-    if (status == STATUS_OK && index->count > 0 && index->blocks[0].instant > *out)
-        *out = index->blocks[0].instant;
+    if (status == STATUS_OK && index->count > 0 && index->blocks->instant > out->number)
+        *out = (struct writer){index->blocks->instant, index->blocks->type == HUDI_COMMAND_BLOCK};
     hudi_holds_release(&holds);
     file_close(file);
     return status == STATUS_NOT_FOUND || status == STATUS_CORRUPT || status == STATUS_UNSUPPORTED
@@ -65,14 +71,14 @@ static enum status read_first_instant(const struct table *table, const struct hu
 
 static enum status find_writer(const struct hudi_file_reporter *reporter,
                                const struct hudi_group *group, const struct hudi_file *log,
-                               struct arena *arena, int64_t *out, struct error *err)
+                               struct arena *arena, struct writer *out, struct error *err)
 {
     const struct hudi_lake *lake = reporter->lister.lake;
     const int64_t *noted = map_get(&reporter->log_writers, slice_of(log->name));
     bool is_named_after_slice = !lake->config.has_completion_times;
     for (size_t i = 0; i < group->base_count; i++)
         is_named_after_slice |= group->bases[i].instant == log->instant;
-    *out = noted == NULL ? log->instant : *noted;
+    out->number = noted == NULL ? log->instant : *noted;
     if (noted != NULL || !is_named_after_slice)
         return STATUS_OK;
     return read_first_instant(lake->table, group, log, arena, out, err);
@@ -80,11 +86,11 @@ static enum status find_writer(const struct hudi_file_reporter *reporter,
 
 /* Hudi lists the logs of failed writes with their slice, and so do we; but not those of a write
  * after which nothing has completed, since it may well be under way. */
-static bool is_under_way(const struct hudi_timeline *timeline, int64_t writer)
+static bool is_under_way(const struct hudi_timeline *timeline, struct writer writer)
 {
     size_t count = timeline->completed_count;
-    return !hudi_timeline_is_committed(timeline, writer) &&
-           (count == 0 || writer > timeline->completed[count - 1]->position);
+    return !writer.is_rollback && !hudi_timeline_is_committed(timeline, writer.number) &&
+           (count == 0 || writer.number > timeline->completed[count - 1]->position);
 }
 
 /* The next base file ends a slice, and a replace commit the whole group. */
@@ -113,10 +119,10 @@ static enum status add_group(const struct hudi_file_reporter *reporter,
         bool is_log = i >= group->base_count;
         const struct hudi_file *file =
             is_log ? &group->logs[i - group->base_count] : &group->bases[i];
-        int64_t added = file->instant;
+        struct writer writer = {.number = file->instant};
         if (is_log)
-            TRY(find_writer(reporter, group, file, arena, &added, err));
-        if (is_under_way(&lake->timeline, added))
+            TRY(find_writer(reporter, group, file, arena, &writer, err));
+        if (is_under_way(&lake->timeline, writer))
             continue;
         struct data_file *slot = vector_push(files, sizeof *slot, arena, err);
         if (slot == NULL)
@@ -127,7 +133,7 @@ static enum status add_group(const struct hudi_file_reporter *reporter,
                                    .rank = (int64_t)i,
                                    .size = file->size,
                                    .bucket = hudi_group_bucket(lake->table, group->id),
-                                   .added = added,
+                                   .added = writer.number,
                                    .removed = end_of_life(group, file),
                                    .is_log = is_log};
     }

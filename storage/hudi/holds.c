@@ -5,9 +5,6 @@ enum status hudi_hold(struct hudi_holds *holds, const char *kind, struct slice i
 {
     if (identity.size == 0)
         return build(context, holds->arena, thing, err);
-    struct lru_item **slot = vector_push(&holds->items, sizeof *slot, holds->arena, err);
-    if (slot == NULL)
-        return error_status(err);
     struct buffer key = {0};
     struct lru_item *item = NULL;
     buffer_add_text(&key, "hudi ");
@@ -17,10 +14,16 @@ enum status hudi_hold(struct hudi_holds *holds, const char *kind, struct slice i
     if (status == STATUS_OK)
         status =
             lru_get(buffer_slice(&key), build, context, holds->arena->budget, &item, thing, err);
-    if (status == STATUS_OK)
-        *slot = item;
     buffer_release(&key);
-    return status;
+    TRY(status);
+    /* Only now: the builder may have added to the same holds. */
+    struct lru_item **slot = vector_push(&holds->items, sizeof *slot, holds->arena, err);
+    if (slot == NULL) {
+        lru_release(item);
+        return error_status(err);
+    }
+    *slot = item;
+    return STATUS_OK;
 }
 
 static enum status build_schema(void *json, struct arena *arena, const void **thing,

@@ -1,0 +1,46 @@
+/* A Hudi log file, and the content of each of its blocks. */
+#include "storage/hudi/data_block.h"
+#include "storage/hudi/deletes.h"
+#include "tests/fuzz/fuzz.h"
+
+static void read_block(struct file *file, const struct hudi_block *block, struct arena *arena)
+{
+    static const hudi_record_place PLACES[] = {1, 8};
+    struct error err;
+    struct slice content;
+    struct vector deletes;
+    fuzz_require(block->content_offset + block->content_size <= file_size(file));
+    if (block->type == HUDI_DELETE_BLOCK &&
+        hudi_block_content(file, block, arena, &content, &err) == STATUS_OK &&
+        hudi_deletes_decode(content, arena, &deletes, &err) == STATUS_OK)
+        fuzz_require(deletes.count <= content.size);
+    for (size_t count = 0; count <= COUNT_OF(PLACES); count += COUNT_OF(PLACES)) {
+        struct hudi_block_rows *rows = NULL;
+        if (hudi_block_read(file, block, count == 0 ? NULL : PLACES, count, arena, &rows, &err) !=
+            STATUS_OK)
+            return;
+        fuzz_drain(&rows->rows, arena->budget);
+        batch_reader_close(&rows->rows);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct budget budget = FUZZ_BUDGET;
+    struct arena arena = {.budget = &budget};
+    struct hudi_holds holds = {.arena = &arena};
+    struct error err;
+    struct file *file = NULL;
+    const struct hudi_log *log = NULL;
+    if (file_over_bytes(slice_over(data, size), "input", &file, &err) == STATUS_OK &&
+        hudi_log_index(file, &holds, &log, &err) == STATUS_OK) {
+        fuzz_require(log->sound_bytes <= size);
+        for (size_t i = 0; i < log->count; i++)
+            read_block(file, &log->blocks[i], &arena);
+    }
+    file_close(file);
+    hudi_holds_release(&holds);
+    arena_release(&arena);
+    fuzz_require(budget.used == 0);
+    return 0;
+}
