@@ -1,5 +1,6 @@
 #include "storage/hudi/file_groups.h"
 
+#include "core/clock.h"
 #include "core/limits.h"
 
 #include <limits.h>
@@ -286,9 +287,37 @@ enum status hudi_partition_check(const char *partition, struct error *err)
     return STATUS_OK;
 }
 
-static enum status list_files(const struct table *table, const char *partition, struct arena *arena,
-                              struct fs_listing *out, struct error *err)
+static enum status build_tree(void *location, struct arena *arena, const void **thing,
+                              struct error *err)
 {
+    struct fs_listing *listing = arena_alloc(arena, sizeof *listing, err);
+    *thing = listing;
+    return listing == NULL ? error_status(err)
+                           : fs_list_tree(location, HUDI_FOLDER, arena, listing, err);
+}
+
+/* Committed files come and go only with a change of the timeline. The minute is part of the key for
+ * the sake of tables that something other than Hudi is copying into place. */
+static enum status reuse_tree(struct hudi_lake *lake, struct fs_listing *out, struct error *err)
+{
+    const void *thing = NULL;
+    const char *identity = arena_format(
+        lake->arena, err, "%llx %lld %s", (unsigned long long)lake->timeline.fingerprint,
+        (long long)(clock_steady_ms() / MINUTE_MS), lake->table->location);
+    if (identity == NULL)
+        return error_status(err);
+    TRY(hudi_hold(&lake->holds, "tree", slice_of(identity), build_tree,
+                  (void *)lake->table->location, &thing, err));
+    *out = *(const struct fs_listing *)thing;
+    return STATUS_OK;
+}
+
+static enum status list_files(const struct hudi_lister *lister, const char *partition,
+                              struct arena *arena, struct fs_listing *out, struct error *err)
+{
+    const struct table *table = lister->lake->table;
+    if (partition == NULL && lister->reuses_listings)
+        return reuse_tree(lister->lake, out, err);
     if (partition == NULL)
         return fs_list_tree(table->location, HUDI_FOLDER, arena, out, err);
     const char *path = NULL;
@@ -307,7 +336,7 @@ enum status hudi_groups_list(struct hudi_lister *lister, const char *partition, 
     struct vector groups = {0};
     *out = (struct hudi_groups){0};
     TRY(load_replacements(lister, err));
-    TRY(list_files(lister->lake->table, partition, arena, &listing, err));
+    TRY(list_files(lister, partition, arena, &listing, err));
     TRY(collect_files(lister->lake, &listing, partition, arena, &collected,
                       &out->has_unlisted_writes, err));
     struct hudi_file *files = collected.items;

@@ -87,7 +87,9 @@ static enum status hold_facts(struct hudi_lake *lake, const struct hudi_instant 
     enum status status =
         hudi_hold(&lake->holds, "facts", identity, build_facts, &source, thing, err);
     file_close(file);
-    return status;
+    TRY(status);
+    bool may_be_rewritten = fs_is_remote(path) && ((const struct hudi_facts *)*thing)->is_empty;
+    return may_be_rewritten ? build_facts(&source, lake->arena, thing, err) : STATUS_OK;
 }
 
 enum status hudi_lake_facts(struct hudi_lake *lake, const struct hudi_instant *instant,

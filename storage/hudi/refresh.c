@@ -311,18 +311,22 @@ static enum status add_active(struct refresh *refresh, const struct hudi_instant
 {
     const struct map_entry *entry = map_find(&refresh->numbers, key_of(&instant->number));
     const struct known_commit *stored = entry == NULL ? NULL : entry->value;
-    struct hudi_facts facts;
+    const struct hudi_timeline *timeline = &refresh->lake->timeline;
+    struct hudi_facts uncached;
+    const struct hudi_facts *facts = &uncached;
     if (!is_reported(refresh, instant) ||
         (entry != NULL && (stored == NULL || strcmp(stored->stamp, HUDI_EMPTY_STAMP) != 0)))
         return STATUS_OK;
     arena_reset(&refresh->scratch);
     if (instant->action == HUDI_INDEXING)
-        TRY(hudi_facts_of_record(NULL_DATUM, &refresh->scratch, &facts, err));
+        TRY(hudi_facts_of_record(NULL_DATUM, &refresh->scratch, &uncached, err));
+    else if (instant == timeline->completed[timeline->completed_count - 1]) /* needed to describe */
+        TRY(hudi_lake_facts(refresh->lake, instant, &facts, err));
     else
-        TRY(hudi_lake_read_facts(refresh->lake, instant, &refresh->scratch, &facts, err));
-    if (stored != NULL && facts.is_empty)
+        TRY(hudi_lake_read_facts(refresh->lake, instant, &refresh->scratch, &uncached, err));
+    if (stored != NULL && facts->is_empty)
         return STATUS_OK;
-    return add_commit(refresh, *instant, &facts, stored, err);
+    return add_commit(refresh, *instant, facts, stored, err);
 }
 
 static enum status add_new_commits(struct refresh *refresh, struct error *err)

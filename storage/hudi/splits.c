@@ -95,14 +95,26 @@ static enum status plan_reading(struct planner *planner, struct error *err)
                              &plan->reading, err);
 }
 
+static enum status list_slices(struct planner *planner, bool reuses_listing,
+                               struct hudi_groups *groups, struct hudi_slice **out,
+                               struct error *err)
+{
+    planner->lister.reuses_listings = reuses_listing;
+    TRY(list_groups(planner, planner->partition, groups, err));
+    return hudi_slices_plan(&planner->lister, groups, planner->partition, &planner->plan->snapshot,
+                            out, err);
+}
+
+/* Listing costs most on an object store, and for each page of a long read. */
 static enum status plan_snapshot(struct planner *planner, struct error *err)
 {
     struct hudi_plan *plan = planner->plan;
     struct hudi_groups groups;
     struct hudi_slice *slices = NULL;
-    TRY(list_groups(planner, planner->partition, &groups, err));
-    TRY(hudi_slices_plan(&planner->lister, &groups, planner->partition, &plan->snapshot, &slices,
-                         err));
+    bool reuses = planner->request->pin != NULL || fs_is_remote(plan->lake.table->location);
+    enum status status = list_slices(planner, reuses, &groups, &slices, err);
+    TRY(status == STATUS_EXPIRED && reuses ? list_slices(planner, false, &groups, &slices, err)
+                                           : status);
     for (size_t i = 0; i < groups.count; i++) {
         if (planner->request->read_optimized)
             slices[i].log_count = 0;

@@ -125,6 +125,8 @@ enum status hudi_timeline_load(const struct hudi_config *config, struct arena *a
     TRY(group_files(&listing, arena, &instants, err));
     *out = (struct hudi_timeline){.instants = instants.items, .count = instants.count};
     out->start = find_start(out);
+    for (size_t i = 0; i < listing.count; i++)
+        out->fingerprint += slice_hash(slice_of(listing.entries[i].name));
     return order_completions(&instants, arena, out, err);
 }
 

@@ -14,6 +14,7 @@ struct hudi_timeline {
     /* The first write, pending or not, that no savepoint kept from the archive. What lies below it
      * has been archived. COMMIT_NONE without writes. */
     int64_t start;
+    uint64_t fingerprint; /* of its files' names */
 };
 
 /* One listing. */

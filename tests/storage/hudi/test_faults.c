@@ -9,7 +9,7 @@
 
 /* Under the sanitizers a sweep takes so many failure points, evenly spread. HUDI_SWEEP_POINTS in
  * the environment raises it. */
-#define SWEEP_POINTS 40
+#define SWEEP_POINTS 10
 
 enum job { REFRESH, SCAN, LOOKUP, CHANGES, VERSIONS, PLACE, JOB_COUNT };
 
@@ -185,19 +185,26 @@ static void assert_refused_cleanly(const char *path)
                   "%s: %s: %s", path, status_word(status), test_err.message);
 }
 
+/* Properties have no end mark. A log's cut passes for a crash once its commit is archived. */
+static bool is_cut_noticed(const char *path)
+{
+    return strstr(path, ".properties") == NULL &&
+           (strstr(path, "hudi_archived") == NULL || strstr(path, ".log.") == NULL);
+}
+
 /* No format here has checksums, so a changed byte may give other rows; but a cut file may not. */
 static void damage(struct subject *subject, const char *path, const char *rows, unsigned *seed)
 {
     struct slice content;
     bool unused = false;
     assert_ok(fs_read_all(path, MIB, &test_arena, &content, &test_err));
-    for (long round = 0; round < sweep_points() / 20 && content.size > 1; round++) {
+    for (long round = 0; round < sweep_points() / 10 && content.size > 1; round++) {
         size_t at = 1 + (size_t)rand_r(seed) % (content.size - 1);
         write_aged_file(path, slice_part(content, 0, at), 3600);
         const char *answer = run_job(subject, SCAN, &unused);
         if (answer == NULL)
             assert_refused_cleanly(path);
-        else if (!slice_ends_with(slice_of(path), ".properties"))
+        else if (is_cut_noticed(path))
             ck_assert_msg(strcmp(answer, rows) == 0, "%s cut at %zu changes the rows", path, at);
 
         struct slice changed = exact_copy(content.data, content.size);

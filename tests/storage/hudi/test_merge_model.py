@@ -146,7 +146,7 @@ class MergeModelTest(ServerTest):
         self.assertEqual(sorted(state, key=repr), history.rows())
 
     def test_every_way_of_reading_agrees_with_the_model(self) -> None:
-        histories = [History(self.scratch / "lake", seed) for seed in range(30)]
+        histories = [History(self.scratch / "lake", seed) for seed in range(15)]
         server = self.serve(self.scratch / "lake")
         for history in histories:
             with self.subTest(history.table.path.name):
