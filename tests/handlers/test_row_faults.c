@@ -5,6 +5,8 @@
 #include "storage/table_formats.h"
 #include "tests/support/unit.h"
 
+#include <stdlib.h>
+
 #define TABLE "/v1/tables/{table}"
 #define CONSUMER TABLE "/consumers/{id}"
 
@@ -52,7 +54,7 @@ static const struct route *find_route(const char *method, const char *path)
                 return route;
         }
     }
-    return NULL;
+    abort();
 }
 
 static const char *no_header(const struct request *request, const char *name)
