@@ -41,12 +41,17 @@ class S3ServerTest(ServerTest, MinioTest):
     def upload_but_last_commit(self, sample: Sample) -> tuple[str, Callable[[], None]]:
         """The root, and a function that makes the last commit."""
         table = self.lake(sample.lake) / sample.directory
-        last = max(table.glob(sample.commit_files))
-        content = last.read_bytes()
-        last.unlink()
-        (table / "snapshot/LATEST").unlink(missing_ok=True)
+        last = [max(table.glob(sample.commit_files)), *table.glob("snapshot/LATEST")]
+        held_back = {str(file.relative_to(table)): file.read_bytes() for file in last}
+        for file in last:
+            file.unlink()
         root = self.minio.upload(table)
-        return root, lambda: self.minio.put(f"{root}/{last.relative_to(table)}", content)
+
+        def commit() -> None:
+            for name, content in held_back.items():
+                self.minio.put(f"{root}/{name}", content)
+
+        return root, commit
 
     def check_cases(self, name: str) -> int:
         """Gives their number."""
