@@ -24,7 +24,7 @@ function failure(problem) {
     ? "This server needs a token"
     : problem.status === 404
       ? "Not found"
-      : "No answer yet";
+      : "This view cannot be shown";
   const onward =
     problem.status === 404
       ? html("p", {}, buttonLink("#/", "See all tables"))
@@ -35,6 +35,18 @@ function failure(problem) {
     heading(title, null),
     drawn(problem, () => null),
     !problem.needsToken && onward,
+  );
+}
+
+/**
+ * An answer that the page did not expect, as after an upgrade of the server.
+ * @param {unknown} error
+ */
+function surprise(error) {
+  return new Problem(
+    200,
+    "",
+    `the answer cannot be shown (${error}); reload the page, or use the curl lines`,
   );
 }
 
@@ -101,9 +113,7 @@ export class Screen {
     const began = performance.now();
     this.#isBusy = true;
     this.#isOutdated = false;
-    const answer = await orProblem(this.view.load(this.route, api)).catch(
-      (error) => new Problem(200, "", `the answer cannot be read (${error}); reload the page`),
-    );
+    const answer = await orProblem(this.view.load(this.route, api)).catch(surprise);
     if (signal.aborted) return;
 
     // While the server is away, the last figures stay; the bar says that they are old.
@@ -126,11 +136,17 @@ export class Screen {
     if (this.#isOutdated) this.#load();
   }
 
+  #content() {
+    if (this.#answer instanceof Problem) return failure(this.#answer);
+    try {
+      return this.view.draw(this.#answer, this.route);
+    } catch (error) {
+      return failure(surprise(error));
+    }
+  }
+
   #draw() {
-    const answer = this.#answer;
-    const content =
-      answer instanceof Problem ? failure(answer) : this.view.draw(answer, this.route);
-    patch(this.main, [html("div", { id: "view" }, content), requestsBehind(this.#targets)]);
-    if (answer instanceof Problem) this.main.querySelector("input")?.focus();
+    patch(this.main, [html("div", { id: "view" }, this.#content()), requestsBehind(this.#targets)]);
+    if (this.#answer instanceof Problem) this.main.querySelector("input")?.focus();
   }
 }

@@ -4,9 +4,9 @@ import os
 import shutil
 from typing import Any, ClassVar
 
-from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, Playwright, expect, sync_playwright
 
-from tests.support.service import Server, ServerTest
+from tests.support.service import Server, ServerTest, eventually
 
 FLAGS = [
     "--disable-gpu",
@@ -18,6 +18,7 @@ FLAGS = [
 ]
 WIDE = {"width": 1280, "height": 900}
 NARROW = {"width": 375, "height": 750}
+DEMO_COMMITS = [13, 2, 8, 17, 8]  # of its tables, by name
 
 expect.set_options(timeout=30_000)
 
@@ -27,6 +28,10 @@ def launch(playwright: Playwright) -> Browser:
     if program is None:
         raise RuntimeError("install chromium, or name its program in CHROMIUM")
     return playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+def rows(page: Page, card: str) -> Locator:
+    return page.locator(f"#{card} .data tbody tr")
 
 
 class BrowserTest(ServerTest):
@@ -40,6 +45,20 @@ class BrowserTest(ServerTest):
         cls.addClassCleanup(playwright.stop)
         cls.browser = launch(playwright)
         cls.addClassCleanup(cls.browser.close)
+
+    def serve_demo(self) -> Server:
+        """At the end of its replay, when its clock reads 2026-12-01T18:01."""
+        server = Server(["demo", "--pace", "1ms"], self.scratch / "demo.log")
+        self.addCleanup(server.stop)
+        eventually(lambda: "the replay is over" in server.log(), "the replay")
+        eventually(
+            lambda: (
+                [table["commit_count"] for table in server.get("/v1/tables")["tables"]]
+                == DEMO_COMMITS
+            ),
+            "the demo's last commits",
+        )
+        return server
 
     def visit(self, server: Server, view: str = "/", **options: Any) -> Page:
         settings: dict[str, Any] = {"viewport": WIDE, **options}
