@@ -27,23 +27,38 @@ def steer(values: dict[str, Any], real: dict[str, list[Any]], wildness: float) -
     for name in list(values):
         if chance.random() < wildness:
             continue
-        if name in real:
+        if real.get(name):
             values[name] = chance.choice(real[name])
-        elif name.startswith("key.") or name in ("cursor", "split", "branch", "record_keys"):
+        elif name.startswith("key.") or name in ("cursor", "branch"):
             del values[name]
 
 
+def steer_query(case: Any, real: dict[str, list[Any]], wildness: float) -> None:
+    query = case.query
+    steer(query, real, wildness)
+    shorten_wait(query)
+    if chance.random() < wildness:
+        return
+    required = {parameter.name for parameter in case.operation.query if parameter.is_required}
+    for name in sorted(query.keys() - required):  # few long combinations make sense
+        if chance.random() < 0.5:
+            del query[name]
+    if case.path == "/v1/ready" and "idle" not in query:
+        query.setdefault("until", chance.choice(real["until"]))
+    if any(parameter.name == "key" for parameter in case.operation.query):
+        (key,) = chance.choice(real["keys"])
+        if case.path.endswith(("/blob", "/bucket", "/versions")) or chance.random() < 0.5:
+            query.update({f"key.{field}": value for field, value in key.items()})
+
+
 def before_call(context: Any, case: Any, kwargs: dict[str, Any]) -> None:
-    table = chance.choice(sorted(REAL))
+    needs_bytes = case.path.endswith("/blob")
+    table = chance.choice([name for name in REAL if REAL[name]["column"] or not needs_bytes])
     real: dict[str, list[Any]] = REAL[table] | {"table": [table]}
     wildness = chance.choice([0, 0, 0.2, 0.5, 1])
     steer(case.path_parameters or {}, real, wildness / 4)
     if isinstance(case.query, dict):
-        steer(case.query, real, wildness)
-        shorten_wait(case.query)
-        if any(p.name == "key" for p in case.operation.query) and chance.random() > wildness:
-            key = chance.choice(real["keys"])[0]
-            case.query.update({f"key.{field}": value for field, value in key.items()})
+        steer_query(case, real, wildness)
     if isinstance(case.body, dict):
         if case.path != "/v1/buckets":
             steer(case.body, real, wildness)

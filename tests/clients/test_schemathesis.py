@@ -23,7 +23,7 @@ WORDS = {
     "merge": ["commit_time", "event_time"],
     "older_than": ["1h"],
     "start": ["full", "latest", "earliest"],
-    "until": ["2026-12-01T08:00:00Z", "2030-01-01"],
+    "until": ["2020-01-01", "1790000000", "2026-12-01T08:00:00Z"],
     "verdict": ["pass", "warn,error", "none"],
     "wait": ["5ms"],
 }
@@ -39,7 +39,7 @@ def real_values(server: Server, table: str) -> dict[str, list[Any]]:
     partitions = [one["partition"] for one in server.rows(f"{path}/partitions", "partitions")]
     return WORDS | {
         "as_of": commits + described["tags"] + [described["last_commit_time"]],
-        "column": [name for name in types if types[name] == "BINARY"] or list(types),
+        "column": [name for name in types if types[name] == "BINARY"],
         "columns": list(types),
         "fields": [[{"name": field, "type": types[field]} for field in fields]],
         "keys": [[{field: row[field] for field in fields}] for row in rows],
@@ -47,6 +47,7 @@ def real_values(server: Server, table: str) -> dict[str, list[Any]]:
         "partition": partitions,
         "prefix": [partitions[0][:4]],
         "since": commits,
+        "split": [split["url"].split("=")[1] for split in server.get(f"{path}/splits")["splits"]],
         "offset": [
             {"snapshotId": commit, "index": 0, "scanSnapshot": in_scan, "totalSplits": 1}
             for commit in commits
