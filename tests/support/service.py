@@ -64,12 +64,16 @@ class Server:
     """One process. `arguments` follow the program's name; it picks a free port and logs it."""
 
     def __init__(
-        self, arguments: Sequence[str], log: Path, env: Mapping[str, str] | None = None
+        self,
+        arguments: Sequence[str],
+        log: Path,
+        env: Mapping[str, str] | None = None,
+        launcher: Sequence[str] = (),
     ) -> None:
         self.log_file = log
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [PROGRAM, *arguments, "--listen", "127.0.0.1:0"],
+                [*launcher, PROGRAM, *arguments, "--listen", "127.0.0.1:0"],
                 stdout=output,
                 stderr=output,
                 env={**os.environ, **(env or {})},

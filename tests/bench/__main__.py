@@ -1,0 +1,60 @@
+"""Measures build/tidemark, alone and beside its peers. Exits 1 while a goal is missed."""
+
+import argparse
+import resource
+import sys
+from pathlib import Path
+
+from tests.bench import growth, hudi_parts, latency, paimon_parts
+from tests.bench.figures import Part, Run
+from tests.bench.lakes import Lakes
+from tests.support.service import PROJECT
+
+PARTS: dict[str, Part] = {
+    "metadata": hudi_parts.metadata,
+    "ingest": hudi_parts.ingest,
+    "rows": hudi_parts.rows,
+    "paimon": paimon_parts.rows,
+    "more-commits": growth.more_commits,
+    "more-rows": growth.more_rows,
+    "partitions": growth.partitions,
+    "tables": growth.tables,
+    "commit": latency.commit,
+    "waiters": latency.waiters,
+    "busy": latency.busy,
+    "idle": latency.idle,
+}
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./run bench",
+        description=__doc__,
+        epilog="parts:\n" + "".join(f"  {name:13} {run.__doc__}\n" for name, run in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="all of them by default")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    parser.add_argument(
+        "--lakes", type=Path, default=PROJECT / "build/bench", help="where the lakes are kept"
+    )
+    given = parser.parse_args()
+    if unknown := [name for name in given.parts if name not in PARTS]:
+        parser.error(f"there is no part {unknown[0]}; choose from {', '.join(PARTS)}")
+    return given
+
+
+def main() -> int:
+    given = arguments()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    run = Run(Lakes(given.lakes.resolve()), has_peers=not given.alone)
+    for name in given.parts or PARTS:
+        print(f"{name}: {PARTS[name].__doc__}", flush=True)
+        PARTS[name](run)
+    print(f"{run.goals - run.missed} of {run.goals} goals met")
+    return 1 if run.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,68 @@
+"""The comparison on a Paimon table."""
+
+import os
+import statistics
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from tests.bench import records
+from tests.bench.figures import Run
+from tests.bench.java_tools import paimon_command
+from tests.bench.lakes import ROWS, trip_keys
+from tests.bench.measure import require, seconds
+
+
+def java_seconds(table: Path, live_rows: int) -> dict[str, float]:
+    """The median of each kind of work, over the later half of its rounds in one JVM."""
+    output = subprocess.check_output([*paimon_command(), "read", table, str(ROWS)], text=True)
+    spans: dict[str, list[float]] = {}
+    for work, count, span in map(str.split, output.splitlines()):
+        require(work == "lookup" or int(count) == live_rows, "the same rows from both peers")
+        spans.setdefault(work, []).append(float(span))
+    return {work: statistics.median(each[len(each) // 2 :]) for work, each in spans.items()}
+
+
+class PyPaimon:
+    """It takes so long that each read is made once."""
+
+    def __init__(self, table: Path) -> None:
+        from pypaimon import CatalogFactory
+
+        catalog = CatalogFactory.create({"warehouse": str(table.parents[1])})
+        self.table = catalog.get_table("bench.trips")
+        self.rows: Any = None
+
+    def read(self, key: str | None = None) -> Any:
+        builder = self.table.new_read_builder()
+        if key is not None:
+            builder = builder.with_filter(builder.new_predicate_builder().equal("trip_id", key))
+        return builder.new_read().to_arrow(builder.new_scan().plan().splits())
+
+    def scan(self) -> None:
+        import duckdb
+
+        self.rows = self.read()
+        duckdb.register("scanned", self.rows)
+        duckdb.sql(f"copy scanned to '{os.devnull}' (format json, use_tmp_file false)")
+
+
+def rows(run: Run) -> None:
+    """a keyed table of 2M rows in five sorted runs, beside Paimon's Java reader and pypaimon"""
+    table, revisions = run.lakes.paimon(), None
+    if run.has_peers:
+        python = PyPaimon(table)
+        python_scan = seconds(python.scan)
+        python_lookup = seconds(lambda: python.read(trip_keys(1)[0]))
+        columns = python.rows["trip_id"].to_pylist(), python.rows["revision"].to_pylist()
+        revisions = dict(zip(*columns, strict=True))
+    scan, lookup_ms = records.measure(run, table, revisions)
+    run.note("scan to NDJSON", scan, "s")
+    run.at_most("lookup of a random key", lookup_ms, "ms", 50)
+    if revisions is not None:
+        java = java_seconds(table, len(revisions))
+        run.peer("Java, scan to NDJSON", java["ndjson"], scan, "s", 2)
+        run.peer("Java, scan that writes nothing", java["scan"], scan, "s", None)
+        run.peer("pypaimon and DuckDB, scan", python_scan, scan, "s", 2)
+        run.peer("Java, lookup", 1000 * java["lookup"], lookup_ms, "ms", None)
+        run.peer("pypaimon, lookup", 1000 * python_lookup, lookup_ms, "ms", None)
