@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include "core/json_put.h"
+
 #include <ctype.h>
 
 #define NEAREST_MAX_LENGTH 100
@@ -50,16 +52,11 @@ bool utf8_is_valid(struct slice text)
     return true;
 }
 
-/* Whether any of eight bytes is a control character, a quote, a backslash or beyond ASCII.
- * Subtracting from each byte sets its top bit just when it was smaller. */
 static bool word_needs_care(const uint8_t *at)
 {
-    const uint64_t ones = UINT64_MAX / 255;
     uint64_t word = 0;
     memcpy(&word, at, sizeof word);
-    return ((word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
-             ((word ^ ones * '\\') - ones)) &
-            ones * 0x80) != 0;
+    return json_word_needs_care(word);
 }
 
 static size_t plain_prefix(struct slice text)

@@ -1,5 +1,6 @@
 #include "handlers/list.h"
 
+#include "core/json_put.h"
 #include "core/limits.h"
 #include "core/text.h"
 #include "core/value_text.h"
@@ -139,16 +140,13 @@ enum status list_prepare(struct list *list, struct arena *arena, struct error *e
     return status;
 }
 
-static inline void add_label(struct buffer *out, struct slice label)
+static inline uint8_t *put_label(uint8_t *at, struct slice label)
 {
-    uint8_t *room = buffer_reserve(out, label.size + LABEL_BLOCK);
-    if (room == NULL)
-        return;
     if (label.size <= LABEL_BLOCK)
-        memcpy(room, label.data, LABEL_BLOCK);
+        memcpy(at, label.data, LABEL_BLOCK);
     else
-        memcpy(room, label.data, label.size);
-    out->size += label.size;
+        memcpy(at, label.data, label.size);
+    return at + label.size;
 }
 
 static inline void begin_cell(struct list *list)
@@ -158,7 +156,7 @@ static inline void begin_cell(struct list *list)
     if (column == 0 && list->format == LIST_JSON && list->rows > 0)
         buffer_add_byte(out, ',');
     if (list->labels != NULL) {
-        add_label(out, list->labels[column]);
+        buffer_add(out, list->labels[column]);
     } else if (list->format != LIST_CSV) {
         buffer_add(out, slice_over(column == 0 ? "{\"" : ",\"", 2));
         buffer_add_text(out, list->columns.items[column]);
@@ -287,6 +285,48 @@ void list_end_row(struct list *list)
         buffer_add(list->out, slice_over(list->format == LIST_CSV ? "\r\n" : "}\n", 2));
     list->column = 0;
     list->rows++;
+}
+
+/* The row's JSON cells from `list->column` on, until one needs more room or the general writer. */
+static void put_cells(struct list *list, const struct field *fields, const size_t *shown,
+                      struct value *const *columns, size_t row)
+{
+    struct buffer *out = list->out;
+    const struct slice *labels = list->labels;
+    const size_t count = list->columns.count;
+    const uint8_t *end = out->data + out->capacity;
+    uint8_t *at = out->data + out->size;
+    size_t column = list->column;
+    for (; column < count; column++) {
+        const struct type *type = fields[shown[column]].type;
+        struct value value = columns[shown[column]][row];
+        size_t room = labels[column].size + LABEL_BLOCK + JSON_PUT_ROOM +
+                      (type->kind == TYPE_STRING ? value.size : 0);
+        uint8_t *next =
+            room < (size_t)(end - at) ? json_put(put_label(at, labels[column]), type, value) : NULL;
+        if (next == NULL)
+            break;
+        at = next;
+    }
+    list->column = column;
+    out->size = (size_t)(at - out->data);
+}
+
+void list_rows(struct list *list, const struct type *type, const size_t *shown,
+               const struct batch *batch, size_t from, size_t to)
+{
+    bool has_labels = list->labels != NULL && buffer_reserve(list->out, 1) != NULL;
+    for (size_t row = from; row < to; row++) {
+        while (list->column < list->columns.count) {
+            /* A JSON array's comma is list_value's to write. */
+            if (has_labels && (list->format == LIST_NDJSON || list->column > 0))
+                put_cells(list, type->fields, shown, batch->columns, row);
+            if (list->column < list->columns.count)
+                list_value(list, type->fields[shown[list->column]].type,
+                           batch->columns[shown[list->column]][row]);
+        }
+        list_end_row(list);
+    }
 }
 
 enum status list_flush(const struct list_options *options, struct reply *reply, struct error *err)

@@ -2,6 +2,7 @@
 #ifndef HANDLERS_LIST_H
 #define HANDLERS_LIST_H
 
+#include "core/batch.h"
 #include "handlers/request.h"
 
 /* For a route's `parameters`. `csv=exact` turns off the guard against spreadsheet formulas. */
@@ -63,6 +64,11 @@ void list_strings(struct list *list, struct strings texts);
 void list_value(struct list *list, const struct type *type, struct value value);
 void list_json(struct list *list, struct slice json); /* ready made */
 void list_end_row(struct list *list);
+
+/* Whole rows of a batch of `type`, after list_prepare. `shown` has the batch's column for each of
+ * the list's. */
+void list_rows(struct list *list, const struct type *type, const size_t *shown,
+               const struct batch *batch, size_t from, size_t to);
 
 /* A duration as list_seconds writes it: 90, or 0.250. */
 void seconds_write(struct buffer *out, int64_t duration_ms);

@@ -94,12 +94,7 @@ enum status row_scan_open(struct row_query *query, struct strings needed, struct
 void row_scan_write(const struct row_scan *rows, const struct batch *batch, size_t from, size_t to,
                     struct list *list)
 {
-    const struct field *fields = rows->scan->type->fields;
-    for (size_t row = from; row < to; row++) {
-        for (const size_t *at = rows->shown; at < rows->shown + rows->names.count; at++)
-            list_value(list, fields[*at].type, batch->columns[*at][row]);
-        list_end_row(list);
-    }
+    list_rows(list, rows->scan->type, rows->shown, batch, from, to);
 }
 
 static enum status visit_batches(struct batch_reader *reader, const struct table *table,
