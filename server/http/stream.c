@@ -3,6 +3,8 @@
 #include "core/limits.h"
 #include "core/log.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #define BLOCK_BYTES (128 * KIB) /* of a reply without chunks */
@@ -73,6 +75,13 @@ static ssize_t break_off(const struct exchange *exchange)
     return MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
+/* The library sends a chunk of a few KiB at a time. While more is at hand, the kernel is to gather
+ * those into full packets, which cost both ends far less. */
+static void gather_packets(const struct exchange *exchange, int is_more_at_hand)
+{
+    setsockopt(exchange->socket, IPPROTO_TCP, TCP_CORK, &is_more_at_hand, sizeof is_more_at_hand);
+}
+
 /* Positive if there is more to send; otherwise what to tell the library. */
 static ssize_t take_part(struct exchange *exchange)
 {
@@ -91,6 +100,7 @@ static ssize_t take_part(struct exchange *exchange)
         stream->is_suspended = true;
     }
     pthread_mutex_unlock(&stream->lock);
+    gather_packets(exchange, outcome > 0);
     return outcome;
 }
 
@@ -106,6 +116,8 @@ static ssize_t read_stream(void *context, uint64_t position, char *into, size_t 
     memcpy(into, part.data, part.size);
     stream->sent += part.size;
     exchange->bytes_sent = position + part.size;
+    if (exchange->reply.has_length && exchange->bytes_sent == exchange->reply.length)
+        gather_packets(exchange, false); /* the library will not ask again */
     return (ssize_t)part.size;
 }
 

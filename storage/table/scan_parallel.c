@@ -82,6 +82,21 @@ static void close_lane(struct lane *lane)
     arena_release(&lane->arena);
 }
 
+/* Short texts are most of a table, and a call for each would cost more than its bytes. */
+static inline const uint8_t *copy_text(uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size > 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else {
+        memcpy(to, from, size);
+    }
+    return to;
+}
+
 /* As value_copy, but in one allocation. A decimal that borrows nothing has no size. */
 static enum status copy_bytes(struct value *cells, size_t count, struct arena *arena,
                               struct error *err)
@@ -94,7 +109,7 @@ static enum status copy_bytes(struct value *cells, size_t count, struct arena *a
         return error_status(err);
     for (struct value *cell = cells; total > 0 && cell < cells + count; cell++) {
         if (cell->present && cell->size > 0) {
-            cell->bytes = memcpy(room, cell->bytes, cell->size);
+            cell->bytes = copy_text(room, cell->bytes, cell->size);
             room += cell->size;
         }
     }
