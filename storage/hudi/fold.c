@@ -79,6 +79,18 @@ static enum status match_rows(struct folder *folder, struct batch_reader *keys, 
     }
 }
 
+static void match_given_rows(struct folder *folder)
+{
+    const struct map *rows = folder->source->record_keys;
+    for (size_t i = 0; rows != NULL && i < rows->count; i++) {
+        struct hudi_folded *folded = map_get(&folder->by_key, rows->entries[i].key);
+        if (folded != NULL) {
+            folded->row = *(const int64_t *)rows->entries[i].value;
+            folder->matched[folder->matched_count++] = folded;
+        }
+    }
+}
+
 static enum status match_base(struct folder *folder, struct error *err)
 {
     const struct hudi_fold_source *source = folder->source;
@@ -90,6 +102,10 @@ static enum status match_base(struct folder *folder, struct error *err)
         arena_array(&folder->keys, folder->by_key.count, sizeof *folder->matched, err);
     if (folder->matched == NULL)
         return error_status(err);
+    if (source->choices != NULL) {
+        match_given_rows(folder);
+        return STATUS_OK;
+    }
     TRY(hudi_base_read(reading, source->base, source->ranges, reading->key, &folder->keys, &keys,
                        err));
     struct buffer text = {.budget = folder->keys.budget};
@@ -127,8 +143,12 @@ static enum status fold_blocks(struct folder *folder, struct arena *arena, const
     const struct hudi_fold_source *source = folder->source;
     struct hudi_log_walk walk = {source->merger->reading, source->slice, source->record_keys,
                                  fold_entry, folder};
-    for (size_t i = 0; i < source->blocks.count; i++)
-        TRY(hudi_log_entries_visit(&walk, &source->blocks.items[i], arena, err));
+    for (size_t i = 0; i < source->blocks.count; i++) {
+        const struct hudi_slice_block *block = &source->blocks.items[i];
+        TRY(source->choices == NULL
+                ? hudi_log_entries_visit(&walk, block, arena, err)
+                : hudi_log_entries_choose(&walk, block, &source->choices[i], arena, err));
+    }
     TRY(match_base(folder, err));
     struct hudi_fold *fold = arena_alloc(arena, sizeof *fold, err);
     *thing = fold;

@@ -26,6 +26,10 @@ struct hudi_fold_source {
     const struct map *record_keys; /* only these; NULL for all */
     const struct hudi_base *base;  /* with the ranges to match; they are empty without one */
     struct hudi_ranges ranges;
+
+    /* NULL, or for each block the entries to fold. Then the base file is not read: each of
+     * `record_keys` points to its row, an int64_t, and they are in the order of those. */
+    struct hudi_log_choice *choices;
 };
 
 /* With `shares`, the fold is kept in the cache for the pages that follow. It lasts as long as the

@@ -2,21 +2,16 @@
 
 #define ENTRIES_PER_RUN 16
 
-struct entry {
-    uint32_t hash;
-    uint32_t place;
-};
-
 /* Entries in runs of like hashes: run n is [starts[n], starts[n + 1]). */
 struct hudi_key_index {
-    struct entry *entries;
+    struct hudi_key_entry *entries;
     uint32_t *starts;
     size_t run_count;
 };
 
 void hudi_key_index_add(struct buffer *entries, struct slice key, uint32_t place)
 {
-    struct entry entry = {(uint32_t)slice_hash(key), place};
+    struct hudi_key_entry entry = {hudi_key_hash(key), place};
     buffer_add(entries, slice_over(&entry, sizeof entry));
 }
 
@@ -29,7 +24,7 @@ enum status hudi_key_index_build(const struct buffer *entries, struct arena *are
                                  const struct hudi_key_index **out, struct error *err)
 {
     TRY(buffer_check(entries, err));
-    const struct entry *given = (const struct entry *)entries->data;
+    const struct hudi_key_entry *given = (const struct hudi_key_entry *)entries->data;
     size_t count = entries->size / sizeof *given;
     struct hudi_key_index *index = arena_alloc(arena, sizeof *index, err);
     if (index == NULL)
@@ -72,7 +67,7 @@ enum status hudi_key_index_find(const struct hudi_key_index *index, const struct
 {
     *places = (struct vector){0};
     for (size_t i = 0; i < keys->count; i++) {
-        uint32_t hash = (uint32_t)slice_hash(keys->entries[i].key);
+        uint32_t hash = hudi_key_hash(keys->entries[i].key);
         size_t run = run_of(index, hash);
         for (uint32_t at = index->starts[run]; at < index->starts[run + 1]; at++) {
             if (index->entries[at].hash != hash)

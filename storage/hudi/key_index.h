@@ -11,6 +11,16 @@
 
 struct hudi_key_index; /* immutable */
 
+struct hudi_key_entry {
+    uint32_t hash;
+    uint32_t place;
+};
+
+static inline uint32_t hudi_key_hash(struct slice key)
+{
+    return (uint32_t)slice_hash(key);
+}
+
 /* Gathers the entries in a buffer. */
 void hudi_key_index_add(struct buffer *entries, struct slice key, uint32_t place);
 MUST_CHECK enum status hudi_key_index_build(const struct buffer *entries, struct arena *arena,

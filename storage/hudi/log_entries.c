@@ -16,6 +16,7 @@ struct visit {
     struct buffer key_text; /* for one row */
     struct buffer marker_text;
     struct buffer *index; /* gathers a key index in place of showing entries; or NULL */
+    bool *was_shown;      /* for the next entry; or NULL */
 };
 
 static enum status open_file(struct visit *visit, struct error *err)
@@ -31,7 +32,10 @@ static bool is_wanted(struct visit *visit, struct slice key, hudi_record_place p
     if (visit->index != NULL)
         hudi_key_index_add(visit->index, key, place);
     const struct map *keys = visit->walk->record_keys;
-    return visit->index == NULL && (keys == NULL || map_find(keys, key) != NULL);
+    bool is_shown = visit->index == NULL && (keys == NULL || map_find(keys, key) != NULL);
+    if (visit->was_shown != NULL)
+        *visit->was_shown++ = is_shown;
+    return is_shown;
 }
 
 /* Null and the int 0 are Hudi's words for "whatever the key holds". So is, here, a value that
@@ -59,7 +63,8 @@ static enum status version_of_delete(const struct hudi_reading *reading,
     return STATUS_OK;
 }
 
-static enum status visit_deletes(struct visit *visit, struct error *err)
+/* A delete's place is its number in the block. */
+static enum status visit_deletes(struct visit *visit, struct vector places, struct error *err)
 {
     struct slice content;
     struct vector deletes;
@@ -67,10 +72,14 @@ static enum status visit_deletes(struct visit *visit, struct error *err)
             STATUS_OK ||
         hudi_deletes_decode(content, &visit->arena, &deletes, err) != STATUS_OK)
         return window_blame(visit->file, err);
-    for (size_t i = 0; i < deletes.count; i++) {
+    for (size_t n = 0; n < (places.count > 0 ? places.count : deletes.count); n++) {
+        size_t i = places.count > 0 ? ((const hudi_record_place *)places.items)[n] : n;
+        if (i >= deletes.count)
+            return error_set(err, STATUS_BUSY, "%s changed while it was read; try again",
+                             file_path(visit->file));
         const struct hudi_delete *delete = (const struct hudi_delete *)deletes.items + i;
         struct hudi_log_entry entry = {visit->block, delete->key, {0}, &visit->arena};
-        if (!is_wanted(visit, entry.key, 0))
+        if (!is_wanted(visit, entry.key, (hudi_record_place)i))
             continue;
         TRY(version_of_delete(visit->walk->reading, delete, &visit->arena, &entry.version, err));
         TRY(visit->walk->visit(visit->walk->context, &entry, err));
@@ -157,7 +166,7 @@ static enum status visit_block(struct visit *visit, struct vector places, struct
     const struct hudi_block *block = visit->block->block;
     TRY(open_file(visit, err));
     if (block->type == HUDI_DELETE_BLOCK)
-        return visit_deletes(visit, err);
+        return visit_deletes(visit, places, err);
     struct hudi_origin origin = {visit->walk->slice->group->partition, block->instant,
                                  block->is_partial};
     struct hudi_block_rows *stored = NULL;
@@ -202,24 +211,56 @@ static enum status visit_by_index(struct visit *visit, struct error *err)
     return status == STATUS_OK && places.count > 0 ? visit_block(visit, places, err) : status;
 }
 
+static struct visit begin_visit(const struct hudi_log_walk *walk,
+                                const struct hudi_slice_block *block, struct budget *budget)
+{
+    return (struct visit){.walk = walk,
+                          .block = block,
+                          .arena = {.budget = budget},
+                          .scratch = {.budget = budget},
+                          .key_text = {.budget = budget},
+                          .marker_text = {.budget = budget}};
+}
+
+static enum status end_visit(struct visit *visit, enum status status)
+{
+    file_close(visit->file);
+    buffer_release(&visit->key_text);
+    buffer_release(&visit->marker_text);
+    arena_release(&visit->scratch);
+    arena_release(&visit->arena);
+    return status;
+}
+
 enum status hudi_log_entries_visit(const struct hudi_log_walk *walk,
                                    const struct hudi_slice_block *block, struct arena *arena,
                                    struct error *err)
 {
-    struct visit visit = {.walk = walk,
-                          .block = block,
-                          .arena = arena_child(arena),
-                          .scratch = arena_child(arena),
-                          .key_text = {.budget = arena->budget},
-                          .marker_text = {.budget = arena->budget}};
+    struct visit visit = begin_visit(walk, block, arena->budget);
     bool uses_index = walk->record_keys != NULL && walk->record_keys->count <= HUDI_INDEXED_KEYS &&
                       walk->reading->config->has_meta_fields;
-    enum status status =
-        uses_index ? visit_by_index(&visit, err) : visit_block(&visit, (struct vector){0}, err);
-    file_close(visit.file);
-    buffer_release(&visit.key_text);
-    buffer_release(&visit.marker_text);
-    arena_release(&visit.scratch);
-    arena_release(&visit.arena);
-    return status;
+    return end_visit(&visit, uses_index ? visit_by_index(&visit, err)
+                                        : visit_block(&visit, (struct vector){0}, err));
+}
+
+enum status hudi_log_entries_choose(const struct hudi_log_walk *walk,
+                                    const struct hudi_slice_block *block,
+                                    const struct hudi_log_choice *choice, struct arena *arena,
+                                    struct error *err)
+{
+    if (choice->places.count == 0)
+        return STATUS_OK;
+    struct visit visit = begin_visit(walk, block, arena->budget);
+    visit.was_shown = choice->were_shown;
+    return end_visit(&visit, visit_block(&visit, choice->places, err));
+}
+
+enum status hudi_log_entries_list(const struct hudi_log_walk *walk,
+                                  const struct hudi_slice_block *block, struct buffer *out,
+                                  struct error *err)
+{
+    struct visit visit = begin_visit(walk, block, out->budget);
+    visit.index = out;
+    TRY(end_visit(&visit, visit_block(&visit, (struct vector){0}, err)));
+    return buffer_check(out, err);
 }

@@ -12,6 +12,12 @@ struct hudi_log_entry {
     struct arena *scratch; /* lasts as long as the entry does: for one call */
 };
 
+/* Some entries of one block. */
+struct hudi_log_choice {
+    struct vector places; /* ascending, as hudi_log_entries_list gave them */
+    bool *were_shown;     /* set for each: whether its key was among the walk's */
+};
+
 struct hudi_log_walk {
     const struct hudi_reading *reading;
     const struct hudi_slice *slice;
@@ -24,5 +30,16 @@ struct hudi_log_walk {
 MUST_CHECK enum status hudi_log_entries_visit(const struct hudi_log_walk *walk,
                                               const struct hudi_slice_block *block,
                                               struct arena *arena, struct error *err);
+
+/* The same for the chosen entries. */
+MUST_CHECK enum status hudi_log_entries_choose(const struct hudi_log_walk *walk,
+                                               const struct hudi_slice_block *block,
+                                               const struct hudi_log_choice *choice,
+                                               struct arena *arena, struct error *err);
+
+/* Shows nothing, but appends a struct hudi_key_entry for each entry. */
+MUST_CHECK enum status hudi_log_entries_list(const struct hudi_log_walk *walk,
+                                             const struct hudi_slice_block *block,
+                                             struct buffer *out, struct error *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "core/limits.h"
 #include "storage/hudi/base_search.h"
-#include "storage/hudi/fold.h"
+#include "storage/hudi/fold_parts.h"
 
 #define LEFT_OUT (-1)
 
@@ -20,6 +20,8 @@ struct slice_reader {
     struct batch_reader *stored; /* NULL once the base file has been read */
     struct hudi_row_counter counter;
     struct hudi_fold fold;
+    struct hudi_fold_parts *parts; /* NULL if the fold is whole */
+    int64_t part_end;              /* the first base row that it does not cover */
     size_t next_matched;
     size_t next_unmatched;
     struct value *cells; /* one base row */
@@ -50,19 +52,25 @@ static enum status merge_row(struct slice_reader *reader, const struct hudi_vers
 static enum status next_from_base(struct slice_reader *reader, struct batch *out, struct error *err)
 {
     const struct hudi_fold *fold = &reader->fold;
+    hudi_fold_parts_trim(reader->parts);
     TRY(reader->stored->next(reader->stored, out, err));
     for (size_t row = 0; row < out->rows; row++) {
         int64_t position = reader->positions[row] = hudi_next_row(&reader->counter);
         reader->end_position = position + 1;
+        if (reader->parts != NULL && position == reader->part_end) {
+            reader->next_matched = 0;
+            TRY(hudi_fold_parts_next(reader->parts, &reader->fold, &reader->part_end, err));
+        }
         if (reader->next_matched < fold->matched_count &&
             fold->matched[reader->next_matched].row == position)
             TRY(merge_row(reader, &fold->matched[reader->next_matched++].version, out, row, err));
     }
-    if (out->rows == 0) {
-        batch_reader_close(reader->stored);
-        reader->stored = NULL;
-    }
-    return STATUS_OK;
+    if (out->rows > 0)
+        return STATUS_OK;
+    batch_reader_close(reader->stored);
+    reader->stored = NULL;
+    return reader->parts == NULL ? STATUS_OK
+                                 : hudi_fold_parts_rest(reader->parts, &reader->fold, err);
 }
 
 static enum status next_from_logs(struct slice_reader *reader, struct batch *out, struct error *err)
@@ -167,6 +175,7 @@ static void close_reader(struct batch_reader *rows)
 {
     struct slice_reader *reader = (struct slice_reader *)rows;
     batch_reader_close(reader->stored);
+    hudi_fold_parts_close(reader->parts);
     parquet_close(reader->base.parquet);
     hudi_merger_close(&reader->merger);
     hudi_holds_release(&reader->holds);
@@ -210,9 +219,10 @@ static enum status start_at(struct slice_reader *reader, int64_t first, struct h
         return error_status(err);
     if (ranges.count == 0)
         return STATUS_OK;
+    bool merges = fold->matched_count > 0 || reader->parts != NULL;
     return hudi_base_read(reading, &reader->base, ranges,
-                          fold->matched_count > 0 ? reading->merged : reading->filtered, arena,
-                          &reader->stored, err);
+                          merges ? reading->merged : reading->filtered, arena, &reader->stored,
+                          err);
 }
 
 static enum status open_files(struct slice_reader *reader, const struct map *record_keys,
@@ -230,7 +240,10 @@ static enum status open_files(struct slice_reader *reader, const struct map *rec
         TRY(hudi_base_search(reading, &reader->base, record_keys, source.blocks.count == 0, arena,
                              &source.ranges, err));
     }
-    if (source.blocks.count > 0) {
+    if (first == 0 && hudi_fold_needs_parts(&source)) {
+        TRY(hudi_fold_parts_open(&source, arena, &reader->parts, err));
+        TRY(hudi_fold_parts_next(reader->parts, &reader->fold, &reader->part_end, err));
+    } else if (source.blocks.count > 0) {
         const struct hudi_fold *fold = NULL;
         TRY(hudi_fold(&source, first > 0 && record_keys == NULL, &reader->holds, &fold, err));
         reader->fold = *fold;

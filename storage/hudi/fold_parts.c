@@ -1,0 +1,253 @@
+/* Hashes only choose which log entries are read for a part. The keys themselves decide which of
+ * those belong to it, and the others stay for later. */
+#include "storage/hudi/fold_parts.h"
+
+#include "core/limits.h"
+#include "storage/hudi/key_index.h"
+
+#define AMPLE_MEMORY (512 * MIB) /* of a request; with less, the next two shrink in proportion */
+#define SMALL_LOGS_SHARE 64      /* logs below this share of it are folded whole */
+#define MEMORY_PER_KEY (32 * KIB)
+#define MOST_PARTS 16 /* each may read the blocks again, so their number is bounded */
+#define NO_ENTRY UINT32_MAX
+
+enum entry_state { WAITING, CHOSEN, FOLDED };
+
+struct hudi_fold_parts {
+    struct hudi_fold_source source;
+    size_t keys_per_part;
+
+    /* All log entries, in order, chained by hash. */
+    struct buffer entries; /* struct hudi_key_entry */
+    size_t *block_ends;    /* among them */
+    uint8_t *states;
+    uint32_t *links;
+    uint32_t *chains;
+    size_t chain_count;
+
+    struct batch_reader *base_keys;
+    struct buffer key_text;
+    int64_t next_row;
+    struct arena present, previous;
+};
+
+static size_t usable_memory(const struct hudi_fold_source *source)
+{
+    size_t allowed = source->merger->reading->table->limits->request_memory;
+    return allowed < AMPLE_MEMORY ? allowed : AMPLE_MEMORY;
+}
+
+/* From an object store, the scattered reads would cost a request each. */
+bool hudi_fold_needs_parts(const struct hudi_fold_source *source)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < source->blocks.count; i++)
+        bytes += source->blocks.items[i].block->content_size;
+    return bytes > usable_memory(source) / SMALL_LOGS_SHARE && source->record_keys == NULL &&
+           source->ranges.count > 0 && source->merger->reading->config->has_meta_fields &&
+           !fs_is_remote(source->base->path);
+}
+
+static const struct hudi_key_entry *entry_at(const struct hudi_fold_parts *parts, size_t index)
+{
+    return (const struct hudi_key_entry *)parts->entries.data + index;
+}
+
+static uint32_t *chain_of(const struct hudi_fold_parts *parts, uint32_t hash)
+{
+    return &parts->chains[(uint64_t)hash * parts->chain_count >> 32];
+}
+
+static enum status chain_entries(struct hudi_fold_parts *parts, size_t count, struct arena *arena,
+                                 struct error *err)
+{
+    if (count >= NO_ENTRY)
+        return error_set(err, STATUS_LIMIT, "a file group has %zu log records; compact it", count);
+    parts->chain_count = count + 1;
+    parts->states = arena_array(arena, count, sizeof *parts->states, err);
+    parts->links =
+        parts->states == NULL ? NULL : arena_alloc(arena, (2 * count + 1) * sizeof(uint32_t), err);
+    if (parts->links == NULL)
+        return error_status(err);
+    parts->chains = memset(parts->links + count, 0xFF, parts->chain_count * sizeof(uint32_t));
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *chain = chain_of(parts, entry_at(parts, i)->hash);
+        parts->links[i] = *chain;
+        *chain = i;
+    }
+    return STATUS_OK;
+}
+
+enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct arena *arena,
+                                 struct hudi_fold_parts **out, struct error *err)
+{
+    const struct hudi_reading *reading = source->merger->reading;
+    size_t *ends = arena_array(arena, source->blocks.count, sizeof *ends, err);
+    struct hudi_fold_parts *parts = *out =
+        ends == NULL ? NULL : arena_alloc(arena, sizeof *parts, err);
+    if (parts == NULL)
+        return error_status(err);
+    *parts = (struct hudi_fold_parts){.source = *source,
+                                      .entries = {.budget = arena->budget},
+                                      .block_ends = ends,
+                                      .key_text = {.budget = arena->budget},
+                                      .present = arena_child(arena),
+                                      .previous = arena_child(arena)};
+    struct hudi_log_walk walk = {.reading = reading, .slice = source->slice};
+    size_t count = 0;
+    for (size_t i = 0; i < source->blocks.count; i++) {
+        TRY(hudi_log_entries_list(&walk, &source->blocks.items[i], &parts->entries, err));
+        count = ends[i] = parts->entries.size / sizeof(struct hudi_key_entry);
+    }
+    size_t affordable = usable_memory(source) / MEMORY_PER_KEY;
+    parts->keys_per_part = affordable > count / MOST_PARTS ? affordable : count / MOST_PARTS;
+    TRY(chain_entries(parts, count, arena, err));
+    struct batch_reader *keys = NULL;
+    TRY(hudi_base_read(reading, source->base, source->ranges, reading->key, arena, &keys, err));
+    parts->base_keys = keys;
+    return STATUS_OK;
+}
+
+/* The link to the next entry of this hash that is still to be folded, or to NO_ENTRY. Folded ones
+ * are cut out on the way, so that a key which fills the base file meets them only once. */
+static uint32_t *find_unfolded(const struct hudi_fold_parts *parts, uint32_t *link, uint32_t hash)
+{
+    while (*link != NO_ENTRY) {
+        if (parts->states[*link] == FOLDED)
+            *link = parts->links[*link];
+        else if (entry_at(parts, *link)->hash != hash)
+            link = &parts->links[*link];
+        else
+            break;
+    }
+    return link;
+}
+
+static enum status choose_key(struct hudi_fold_parts *parts, struct slice key, struct map *rows,
+                              struct arena *arena, struct error *err)
+{
+    uint32_t hash = hudi_key_hash(key);
+    uint32_t *link = find_unfolded(parts, chain_of(parts, hash), hash);
+    if (*link == NO_ENTRY)
+        return STATUS_OK;
+    struct map_entry *slot = map_put(rows, key, arena, err);
+    if (slot == NULL)
+        return error_status(err);
+    if (slot->value != NULL)
+        return STATUS_OK;
+    int64_t *row = slot->value = arena_alloc(arena, sizeof *row, err);
+    if (row == NULL)
+        return error_status(err);
+    *row = parts->next_row;
+    for (; *link != NO_ENTRY; link = find_unfolded(parts, &parts->links[*link], hash))
+        parts->states[*link] = CHOSEN;
+    return STATUS_OK;
+}
+
+static enum status choose_keys(struct hudi_fold_parts *parts, struct map *rows, struct arena *arena,
+                               struct error *err)
+{
+    const struct hudi_reading *reading = parts->source.merger->reading;
+    int64_t least_end = parts->next_row + BATCH_ROWS;
+    struct batch batch;
+    do {
+        TRY(table_check_cancelled(reading->table, err));
+        TRY(parts->base_keys->next(parts->base_keys, &batch, err));
+        for (size_t i = 0; i < batch.rows; i++, parts->next_row++) {
+            struct slice key = hudi_key_of_row(&reading->key_in_key, &batch, i, &parts->key_text);
+            if (key.data != NULL)
+                TRY(choose_key(parts, key, rows, arena, err));
+        }
+    } while (batch.rows > 0 && (rows->count < parts->keys_per_part || parts->next_row < least_end));
+    return buffer_check(&parts->key_text, err);
+}
+
+static enum status list_places(const struct hudi_fold_parts *parts, enum entry_state state,
+                               struct hudi_log_choice *choices, struct arena *arena,
+                               struct error *err)
+{
+    for (size_t block = 0, i = 0; block < parts->source.blocks.count; block++) {
+        struct hudi_log_choice *choice = &choices[block];
+        for (; i < parts->block_ends[block]; i++) {
+            if (parts->states[i] != state)
+                continue;
+            uint32_t *place = vector_push(&choice->places, sizeof *place, arena, err);
+            if (place == NULL)
+                return error_status(err);
+            *place = entry_at(parts, i)->place;
+        }
+        choice->were_shown = arena_array(arena, choice->places.count, sizeof(bool), err);
+        if (choice->were_shown == NULL)
+            return error_status(err);
+    }
+    return STATUS_OK;
+}
+
+static void note_folded(struct hudi_fold_parts *parts, const struct hudi_log_choice *choices)
+{
+    for (size_t block = 0, i = 0; block < parts->source.blocks.count; block++) {
+        for (const bool *was_shown = choices[block].were_shown; i < parts->block_ends[block]; i++) {
+            if (parts->states[i] == CHOSEN)
+                parts->states[i] = *was_shown++ ? FOLDED : WAITING;
+        }
+    }
+}
+
+/* Folds the chosen entries, which may have the keys of `rows`; without that, all that are left. */
+static enum status fold_part(struct hudi_fold_parts *parts, const struct map *rows,
+                             struct arena *scratch, struct hudi_fold *out, struct error *err)
+{
+    struct hudi_fold_source source = parts->source;
+    source.record_keys = rows;
+    source.choices = arena_array(scratch, source.blocks.count, sizeof *source.choices, err);
+    if (source.choices == NULL)
+        return error_status(err);
+    TRY(list_places(parts, rows != NULL ? CHOSEN : WAITING, source.choices, scratch, err));
+    hudi_fold_parts_trim(parts);
+    parts->previous = parts->present;
+    parts->present = arena_child(&parts->previous);
+    const struct hudi_fold *fold = NULL;
+    TRY(hudi_fold(&source, false, &(struct hudi_holds){.arena = &parts->present}, &fold, err));
+    note_folded(parts, source.choices);
+    *out = *fold;
+    return STATUS_OK;
+}
+
+enum status hudi_fold_parts_next(struct hudi_fold_parts *parts, struct hudi_fold *out,
+                                 int64_t *end_row, struct error *err)
+{
+    struct arena scratch = arena_child(&parts->present);
+    struct map rows = {0};
+    enum status status = choose_keys(parts, &rows, &scratch, err);
+    if (status == STATUS_OK)
+        status = fold_part(parts, &rows, &scratch, out, err);
+    arena_release(&scratch);
+    *end_row = parts->next_row;
+    return status;
+}
+
+enum status hudi_fold_parts_rest(struct hudi_fold_parts *parts, struct hudi_fold *out,
+                                 struct error *err)
+{
+    struct arena scratch = arena_child(&parts->present);
+    enum status status = fold_part(parts, NULL, &scratch, out, err);
+    arena_release(&scratch);
+    return status;
+}
+
+void hudi_fold_parts_trim(struct hudi_fold_parts *parts)
+{
+    if (parts != NULL)
+        arena_release(&parts->previous);
+}
+
+void hudi_fold_parts_close(struct hudi_fold_parts *parts)
+{
+    if (parts == NULL)
+        return;
+    batch_reader_close(parts->base_keys);
+    buffer_release(&parts->entries);
+    buffer_release(&parts->key_text);
+    arena_release(&parts->present);
+    arena_release(&parts->previous);
+}
