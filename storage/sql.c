@@ -166,12 +166,14 @@ struct slice sql_take_blob(struct sql_row *row)
     return slice_over(bytes, bytes == NULL ? 0 : size);
 }
 
+const char *sql_copy_text(struct sql *sql, const char *text, struct arena *arena)
+{
+    return text == NULL ? NULL : sql_need(sql, arena_text(arena, slice_of(text), sql_error(sql)));
+}
+
 const char *sql_keep_text(struct sql_row *row, struct arena *arena)
 {
-    const char *text = sql_take_text(row);
-    if (text == NULL)
-        return NULL;
-    return sql_need(row->sql, arena_text(arena, slice_of(text), sql_error(row->sql)));
+    return sql_copy_text(row->sql, sql_take_text(row), arena);
 }
 
 struct error *sql_error(struct sql *sql)

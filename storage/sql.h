@@ -71,8 +71,9 @@ static inline int64_t sql_take_int(struct sql_row *row)
 
 const char *sql_take_text(struct sql_row *row); /* NULL for null */
 struct slice sql_take_blob(struct sql_row *row);
-/* A copy in the arena; NULL for null, and on a failure, which sticks. */
+/* These two copy into the arena. NULL for null, and on a failure, which sticks. */
 const char *sql_keep_text(struct sql_row *row, struct arena *arena);
+const char *sql_copy_text(struct sql *sql, const char *text, struct arena *arena);
 
 /* Makes a failure of the caller's own stick, unless `status` is STATUS_OK. Returns whether all is
  * well so far. `sql_error` is the error to pass to what may fail. */

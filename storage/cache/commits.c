@@ -31,6 +31,7 @@ bool commits_next(struct sql *sql, sqlite3_stmt *rows, struct kept_commit *out)
     commit->byte_count = sql_take_int(&row);
     out->outlier_ms = sql_take_int(&row);
     out->unreadable = sql_take_int(&row);
+    row.column += 2; /* the first and last path */
     out->own_shares = sql_take_blob(&row);
     out->shares = sql_take_blob(&row);
     out->watermark_ms = sql_take_int(&row);
@@ -94,19 +95,21 @@ void commits_store(struct sql *sql, const struct table_view *view, const struct 
         shares_append(&blob, &(struct kept_share){slice_of(share->partition), share->kind,
                                                   own_events(share, time_ms, &meter)});
     sql_note(sql, buffer_check(&blob, sql_error(sql)));
-    sql_run(sql,
-            "INSERT OR REPLACE INTO commits VALUES "
-            "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            SQL_WITH(sql_int(view->id), sql_int(commit->position), sql_int(commit->number),
-                     sql_text(commit->id), sql_text(commit->stamp), sql_text(commit->action),
-                     sql_text(commit->operation), sql_int(shown(commit->started_ms)),
-                     sql_int(time_ms), sql_int(bounded(commit->watermark_ms)),
-                     sql_int(commit->is_write), sql_int(commit->changes_data),
-                     sql_int(commit->checkpoint.kind), sql_int(commit->checkpoint.value),
-                     sql_int(shown(commit->checkpoint.time_ms)), sql_int(commit->partition_count),
-                     sql_int(commit->file_count), sql_int(commit->row_count),
-                     sql_int(commit->byte_count), sql_int(meter.outlier_ms),
-                     sql_int(meter.unreadable), sql_blob(buffer_slice(&blob))));
+    sql_run(
+        sql,
+        "INSERT OR REPLACE INTO commits VALUES "
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_WITH(sql_int(view->id), sql_int(commit->position), sql_int(commit->number),
+                 sql_text(commit->id), sql_text(commit->stamp), sql_text(commit->action),
+                 sql_text(commit->operation), sql_int(shown(commit->started_ms)), sql_int(time_ms),
+                 sql_int(bounded(commit->watermark_ms)), sql_int(commit->is_write),
+                 sql_int(commit->changes_data), sql_int(commit->checkpoint.kind),
+                 sql_int(commit->checkpoint.value), sql_int(shown(commit->checkpoint.time_ms)),
+                 sql_int(commit->partition_count), sql_int(commit->file_count),
+                 sql_int(commit->row_count), sql_int(commit->byte_count), sql_int(meter.outlier_ms),
+                 sql_int(meter.unreadable), sql_text(share_count > 0 ? shares[0].partition : NULL),
+                 sql_text(share_count > 0 ? shares[share_count - 1].partition : NULL),
+                 sql_blob(buffer_slice(&blob))));
     buffer_release(&blob);
 }
 

@@ -13,7 +13,7 @@
 #include <xxhash.h>
 
 /* Raise it with any change to the schema, to a blob's layout, or to what a commit is read as. */
-#define CACHE_VERSION 1
+#define CACHE_VERSION 2
 
 #define IDLE_READERS 8
 #define SEAL_CHUNK_BYTES (64 * KIB)
@@ -30,7 +30,9 @@ static const char SCHEMA[] =
     "  action TEXT, operation TEXT, started INTEGER, time INTEGER, watermark INTEGER,"
     "  is_write INTEGER, changes_data INTEGER, checkpoint_kind INTEGER, checkpoint INTEGER,"
     "  checkpoint_time INTEGER, partitions INTEGER, files INTEGER, rows INTEGER, bytes INTEGER,"
-    "  outlier INTEGER, unreadable INTEGER, shares BLOB, PRIMARY KEY (table_id, position));"
+    "  outlier INTEGER, unreadable INTEGER, first_path TEXT, last_path TEXT, shares BLOB,"
+    "  PRIMARY KEY (table_id, position));"
+    "CREATE INDEX commits_by_paths ON commits (table_id, last_path, first_path, position);"
     "CREATE INDEX commits_by_number ON commits (table_id, number);"
     "CREATE INDEX commits_by_time ON commits (table_id, time, position);"
     "CREATE TABLE files (table_id INTEGER, partition TEXT, grp TEXT, rank INTEGER, name TEXT,"
@@ -51,7 +53,8 @@ static const char SCHEMA[] =
     "CREATE INDEX partitions_by_high ON partitions (table_id, high);"
     "CREATE INDEX partitions_by_change ON partitions (table_id, last_change);"
     "CREATE TABLE blocks (table_id INTEGER, first TEXT, beyond TEXT, stalest INTEGER,"
-    "  freshest INTEGER, PRIMARY KEY (table_id, first)) WITHOUT ROWID;"
+    "  freshest INTEGER, least_high INTEGER, greatest_high INTEGER, first_change INTEGER,"
+    "  last_change INTEGER, PRIMARY KEY (table_id, first)) WITHOUT ROWID;"
 
     /* See feed.c. */
     "CREATE TABLE feed (arrival INTEGER PRIMARY KEY AUTOINCREMENT, table_id INTEGER, turn INTEGER,"

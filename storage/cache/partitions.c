@@ -19,13 +19,6 @@ bool partitions_next(struct sql *sql, sqlite3_stmt *rows, struct partition_row *
     return sql_is_well(sql) && out->path != NULL;
 }
 
-static char *keep(struct partition_edit *edit, const char *text)
-{
-    return text == NULL ? NULL
-                        : sql_need(edit->sql,
-                                   arena_text(&edit->arena, slice_of(text), sql_error(edit->sql)));
-}
-
 struct partition_draft *partition_edit_get(struct partition_edit *edit, struct slice path)
 {
     struct sql *sql = edit->sql;
@@ -42,7 +35,7 @@ struct partition_draft *partition_edit_get(struct partition_edit *edit, struct s
         sqlite3_stmt *rows = sql_query(sql, SELECT_PARTITIONS "WHERE table_id = ? AND path = ?",
                                        SQL_WITH(sql_int(edit->table_id), sql_chars(entry->key)));
         draft->is_live = draft->is_stored = partitions_next(sql, rows, &draft->row);
-        draft->row.last_commit = keep(edit, draft->row.last_commit);
+        draft->row.last_commit = sql_copy_text(sql, draft->row.last_commit, &edit->arena);
         sqlite3_reset(rows);
     }
     draft->row.path = (const char *)entry->key.data;
@@ -63,18 +56,37 @@ static void write_draft(struct partition_edit *edit, const struct partition_draf
                 SQL_WITH(sql_int(edit->table_id), sql_text(row->path)));
 }
 
+/* Of `fresh`, `high` and `last_change`. */
+#define BLOCK_KEYS 3
+
 struct block {
     const char *first;
     const char *beyond;
-    int64_t stalest_ms;
-    int64_t freshest_ms;
+    struct span keys[BLOCK_KEYS];
 };
+
+static struct block empty_block(const char *first, const char *beyond)
+{
+    const struct span none = {INT64_MAX, INT64_MIN};
+    return (struct block){first, beyond, {none, none, none}};
+}
+
+static void widen_block(struct block *block, struct sql_row *row)
+{
+    for (struct span *keys = block->keys; keys < block->keys + BLOCK_KEYS; keys++) {
+        int64_t key = sql_take_int(row);
+        keys->low = key < keys->low ? key : keys->low;
+        keys->high = key > keys->high ? key : keys->high;
+    }
+}
 
 static void write_block(struct partition_edit *edit, const struct block *block)
 {
-    sql_run(edit->sql, "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)",
+    const struct span *keys = block->keys;
+    sql_run(edit->sql, "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             SQL_WITH(sql_int(edit->table_id), sql_text(block->first), sql_text(block->beyond),
-                     sql_int(block->stalest_ms), sql_int(block->freshest_ms)));
+                     sql_int(keys[0].low), sql_int(keys[0].high), sql_int(keys[1].low),
+                     sql_int(keys[1].high), sql_int(keys[2].low), sql_int(keys[2].high)));
 }
 
 static struct block find_block(struct partition_edit *edit, const char *path)
@@ -84,7 +96,7 @@ static struct block find_block(struct partition_edit *edit, const char *path)
                          "SELECT first, beyond FROM blocks WHERE table_id = ? AND first <= ? "
                          "ORDER BY first DESC",
                          SQL_WITH(sql_int(edit->table_id), sql_text(path)));
-    struct block block = {"", BEYOND_ALL_PATHS, INT64_MAX, INT64_MIN};
+    struct block block = empty_block("", BEYOND_ALL_PATHS);
     if (sql_next(edit->sql, row.rows)) {
         block.first = sql_keep_text(&row, &edit->arena);
         block.beyond = sql_keep_text(&row, &edit->arena);
@@ -104,21 +116,19 @@ static const char *rebuild_block(struct partition_edit *edit, const char *path)
         sql, "SELECT count(*) FROM partitions WHERE table_id = ? AND path >= ? AND path < ?", range,
         0);
     sqlite3_stmt *rows = sql_query(sql,
-                                   "SELECT fresh, path FROM partitions WHERE table_id = ? AND path "
-                                   ">= ? AND path < ? ORDER BY path",
+                                   "SELECT path, fresh, high, last_change FROM partitions WHERE "
+                                   "table_id = ? AND path >= ? AND path < ? ORDER BY path",
                                    range);
     struct block piece = whole;
     for (size_t taken = 0; sql_next(sql, rows); taken++, left--) {
         struct sql_row row = {sql, rows, 0};
-        int64_t fresh_ms = sql_take_int(&row);
         if (taken == BLOCK_ROWS && left >= BLOCK_ROWS) {
             piece.beyond = sql_keep_text(&row, &edit->arena);
             write_block(edit, &piece);
-            piece = (struct block){piece.beyond, whole.beyond, INT64_MAX, INT64_MIN};
+            piece = empty_block(piece.beyond, whole.beyond);
             taken = 0;
         }
-        piece.stalest_ms = fresh_ms < piece.stalest_ms ? fresh_ms : piece.stalest_ms;
-        piece.freshest_ms = time_later(fresh_ms, piece.freshest_ms);
+        widen_block(&piece, &(struct sql_row){sql, rows, 1});
     }
     write_block(edit, &piece);
     return whole.beyond;

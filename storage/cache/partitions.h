@@ -2,7 +2,7 @@
  * folder only.
  *
  * The `blocks` table cuts a table's paths into runs of a few hundred and holds each run's range of
- * freshness. So a filter on age that goes by path skips the runs in which nothing can match. */
+ * every sort key. So a search skips the runs in which nothing can match. */
 #ifndef STORAGE_CACHE_PARTITIONS_H
 #define STORAGE_CACHE_PARTITIONS_H
 

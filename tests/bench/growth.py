@@ -80,6 +80,14 @@ def page_times_ms(server: Server, query: dict[str, str]) -> Iterator[tuple[float
         yield statistics.median(latencies_ms(server, [f"{path}&cursor={cursor}"] * 3)), str(query)
 
 
+def note_past_pages(run: Run, server: Server) -> None:
+    commit = server.get("/v1/tables/partitions/commits", {"limit": 2})["commits"][1]["id"]
+    by_path = max(page_times_ms(server, {"as_of": commit}))[0]
+    run.at_most("a page as of an earlier commit", by_path, "ms", 10)
+    path = f"/v1/tables/partitions/partitions?as_of={commit}&sort=age_seconds"
+    run.at_most("the same, sorted by age", latencies_ms(server, [path])[0], "ms", 10)
+
+
 def partitions(run: Run) -> None:
     """pages and filters of a table with 1,000,000 partitions"""
     age = int((datetime.now(UTC) - START).total_seconds() / 60)
@@ -95,9 +103,7 @@ def partitions(run: Run) -> None:
             run.note(f"median of {len(pages)} kinds of page", pages[len(pages) // 2][0], "ms")
             run.at_most("the slowest kind", pages[-1][0], "ms", 10)
             print(f"    which is {pages[-1][1]}")
-            newest = server.get("/v1/tables/partitions/commits", {"limit": 2})["commits"][1]["id"]
-            past = latencies_ms(server, [f"/v1/tables/partitions/partitions?as_of={newest}"])
-            run.note("a page as of an earlier commit", past[0], "ms")
+            note_past_pages(run, server)
             run.note("peak memory", peak_mib(server.process.pid), "MiB")
         with serving(table, config, Path(state)) as (_, warm):
             run.at_most("warm restart", warm, "s", 1)

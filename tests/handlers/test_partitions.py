@@ -6,7 +6,7 @@ import random
 from datetime import UTC, datetime
 from typing import Any
 
-from tests.support.service import ServerTest
+from tests.support.service import Server, ServerTest
 from tests.support.timeline import START, Timeline, await_table, moment
 
 PATH = "/v1/tables/t/partitions"
@@ -66,6 +66,37 @@ class Partitions(ServerTest):
                     PATH, "partitions", {**query, "sort": word, "limit": len(want) // 3 + 1}
                 )
                 self.assertEqual([row["partition"] for row in got], [path for _, path in want])
+
+    def test_rows_far_down_an_order_are_found_under_a_filter(self) -> None:
+        table = Timeline(self.scratch / "lake/t")
+        table.clock = NOW - 200
+        for group in "abc":  # in each, age follows the path, and the last change is one
+            table.commit({f"{group}/{n:04}": NOW - 300 - n % 1500 for n in range(2000)})
+        server = self.serve(table.path.parent)
+        everything = server.rows(PATH, "partitions", {"prefix": "b/", "limit": 5000})
+        for field, sign in itertools.product(("max_event_time", "last_change_time"), ("", "-")):
+            want = sorted(((row[field], row["partition"]) for row in everything), reverse=bool(sign))
+            with self.subTest(sort=sign + field):
+                query = {"prefix": "b/", "sort": sign + field, "limit": 700}
+                got = server.rows(PATH, "partitions", query)
+                self.assertEqual([row["partition"] for row in got], [path for _, path in want])
+
+    def test_pages_of_the_past_are_those_that_were_given_then(self) -> None:
+        def paths(server: Server, **query: Any) -> list[Any]:
+            rows = server.rows(PATH, "partitions", {"limit": 400, **query})
+            return [(row["partition"], row["max_event_time"], row["last_commit"]) for row in rows]
+
+        table = Timeline(self.scratch / "lake/t")
+        for turn in range(4):
+            then = table.commit({f"s={n:04}": turn for n in range(300 * turn, 300 * turn + 500)})
+        server = self.serve(table.path.parent)
+        queries: list[dict[str, str]] = [{}, {"sort": "-partition"}, {"partition": "s=0400"}]
+        queries += [{"prefix": "s=1"}, {"sort": "max_event_time"}]
+        before = [paths(server, **query) for query in queries]
+        table.commit({f"s={n:04}": 9 for n in range(1000, 2000)})
+        last = table.commit({}, dropped=[f"s={n:04}" for n in range(450)])
+        await_table(server, "t", last_commit=last)
+        self.assertEqual([paths(server, as_of=then, **query) for query in queries], before)
 
     def test_as_of_takes_a_commit_or_a_time_and_refuses_the_unknown(self) -> None:
         table = Timeline(self.scratch / "lake/t")

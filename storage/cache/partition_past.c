@@ -1,0 +1,107 @@
+/* Past rows are folded anew from the commits that wrote to their paths. In order of path that goes
+ * a stretch at a time, so that a page costs about its own size. */
+#include "storage/cache/commits.h"
+#include "storage/cache/partition_search.h"
+
+#define FIRST_STRETCH_ROWS 128
+#define LONGEST_STRETCH_ROWS 131072
+
+struct stretch {
+    const char *from;
+    const char *beyond;
+};
+
+static void fold_wanted(const struct partition_search *search, struct stretch stretch,
+                        const struct kept_commit *kept, struct partition_edit *edit)
+{
+    const char *id = sql_copy_text(search->sql, kept->commit.id, &edit->arena);
+    struct cursor shares = cursor_over(kept->shares);
+    for (struct kept_share share; shares_next(search->sql, &shares, &share);) {
+        const char *path = (const char *)share.partition.data;
+        if (strcmp(path, stretch.beyond) >= 0)
+            break;
+        if (strcmp(path, stretch.from) < 0 || !partition_path_is_wanted(search->query, path))
+            continue;
+        struct partition_draft *draft = partition_edit_get(edit, share.partition);
+        if (draft == NULL)
+            return;
+        draft->is_live = share.kind != SHARE_DROP;
+        if (draft->is_live)
+            partition_add_share(&draft->row, &share, id, kept->commit.time_ms);
+        else
+            draft->row = partition_blank(draft->row.path);
+    }
+}
+
+static struct vector fold_stretch(const struct partition_search *search, struct stretch stretch,
+                                  struct partition_edit *edit)
+{
+    struct sql *sql = search->sql;
+    sqlite3_stmt *commits = sql_query(
+        sql,
+        SELECT_COMMITS "WHERE c.table_id = ?1 AND c.position IN (SELECT position FROM commits "
+                       "INDEXED BY commits_by_paths WHERE table_id = ?1 AND last_path >= ?2 AND "
+                       "first_path < ?3 AND position <= ?4) ORDER BY c.position",
+        SQL_WITH(sql_int(search->table_id), sql_text(stretch.from), sql_text(stretch.beyond),
+                 sql_int(search->query->as_of_position)));
+    for (struct kept_commit kept; commits_next(sql, commits, &kept);)
+        fold_wanted(search, stretch, &kept, edit);
+    struct vector wanted = {0};
+    for (size_t i = 0; i < edit->drafts.count && sql_is_well(sql); i++) {
+        const struct partition_draft *draft = edit->drafts.entries[i].value;
+        struct partition_row *row =
+            draft->is_live && partition_is_wanted(search->query, &draft->row)
+                ? sql_need(sql, vector_push(&wanted, sizeof *row, &edit->arena, sql_error(sql)))
+                : NULL;
+        if (row != NULL)
+            *row = draft->row;
+    }
+    return wanted;
+}
+
+/* False if the visitor stopped, or on a failure. */
+static bool visit_stretch(const struct partition_search *search, struct stretch stretch)
+{
+    struct partition_edit edit = {.sql = search->sql, .arena = arena_child(search->arena)};
+    struct vector rows = fold_stretch(search, stretch, &edit);
+    bool goes_on = sql_is_well(search->sql);
+    partition_sort(search->query, &rows);
+    for (size_t i = 0; i < rows.count && goes_on; i++)
+        goes_on = search->visit(search->context, (struct partition_row *)rows.items + i);
+    arena_release(&edit.arena);
+    return goes_on;
+}
+
+#define PATHS_LEFT "SELECT path FROM partitions WHERE table_id = ? AND path >= ? AND path < ? "
+
+/* Today's paths are a guide to those of the past. NULL if fewer than `rows` are left. */
+static const char *find_cut(const struct partition_search *search, struct stretch left,
+                            int64_t rows)
+{
+    struct sql_row row = {search->sql, NULL, 0};
+    row.rows =
+        sql_query(search->sql,
+                  search->query->descending ? PATHS_LEFT "ORDER BY path DESC LIMIT 1 OFFSET ?"
+                                            : PATHS_LEFT "ORDER BY path LIMIT 1 OFFSET ?",
+                  SQL_WITH(sql_int(search->table_id), sql_text(left.from), sql_text(left.beyond),
+                           sql_int(rows)));
+    return sql_next(search->sql, row.rows) ? sql_keep_text(&row, search->arena) : NULL;
+}
+
+void partition_search_past(const struct partition_search *search)
+{
+    const struct partition_query *query = search->query;
+    struct stretch left = {search->from, search->beyond};
+    for (int64_t rows = FIRST_STRETCH_ROWS; query->order == ORDER_PATH && query->partition == NULL;
+         rows = rows < LONGEST_STRETCH_ROWS ? 4 * rows : rows) {
+        const char *cut = find_cut(search, left, rows);
+        if (cut == NULL)
+            break;
+        struct stretch lower = {left.from, cut};
+        struct stretch upper = {cut, left.beyond};
+        if (!visit_stretch(search, query->descending ? upper : lower))
+            return;
+        left = query->descending ? lower : upper;
+    }
+    visit_stretch(search, left);
+}

@@ -1,0 +1,32 @@
+/* What the ways of answering a partition_query share. For this folder only. */
+#ifndef STORAGE_CACHE_PARTITION_SEARCH_H
+#define STORAGE_CACHE_PARTITION_SEARCH_H
+
+#include "storage/cache/partitions.h"
+
+struct partition_search {
+    struct sql *sql;
+    int64_t table_id;
+    const struct partition_query *query;
+    const char *from; /* the paths wanted are from this one to before `beyond` */
+    const char *beyond;
+    struct arena *arena;
+    partition_visitor *visit;
+    void *context;
+};
+
+/* Below 0 if the row comes before that key and path in the query's order. */
+int partition_compare_place(const struct partition_query *query, const struct partition_row *row,
+                            int64_t key, const char *path);
+/* Sorts a vector of struct partition_row. */
+void partition_sort(const struct partition_query *query, struct vector *rows);
+
+bool partition_path_is_wanted(const struct partition_query *query, const char *path);
+bool partition_is_wanted(const struct partition_query *query, const struct partition_row *row);
+
+/* The present rows in any order but that of the paths. */
+void partition_search_by_key(const struct partition_search *search);
+/* The rows as of an earlier commit. */
+void partition_search_past(const struct partition_search *search);
+
+#endif
