@@ -75,7 +75,9 @@ class Partitions(ServerTest):
         server = self.serve(table.path.parent)
         everything = server.rows(PATH, "partitions", {"prefix": "b/", "limit": 5000})
         for field, sign in itertools.product(("max_event_time", "last_change_time"), ("", "-")):
-            want = sorted(((row[field], row["partition"]) for row in everything), reverse=bool(sign))
+            want = sorted(
+                ((row[field], row["partition"]) for row in everything), reverse=bool(sign)
+            )
             with self.subTest(sort=sign + field):
                 query = {"prefix": "b/", "sort": sign + field, "limit": 700}
                 got = server.rows(PATH, "partitions", query)
