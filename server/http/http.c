@@ -6,6 +6,7 @@
 #include "server/config/machine.h"
 #include "server/http/admission.h"
 #include "server/http/body.h"
+#include "server/http/dawdlers.h"
 #include "server/http/dispatch.h"
 #include "server/http/drain.h"
 #include "server/http/response.h"
@@ -28,15 +29,26 @@
 static int listener = -1;
 static struct MHD_Daemon *pool;
 static atomic_size_t connections;
+static int64_t header_time_ms; /* an idle spell between requests, and as long again */
 
-static void count_connection(void *unused, struct MHD_Connection *connection, void **context,
+static void track_connection(void *unused, struct MHD_Connection *connection, void **context,
                              enum MHD_ConnectionNotificationCode event)
 {
-    (void)unused, (void)connection, (void)context;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+    (void)unused;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         connections++;
-    else
+        *context = dawdlers_add(
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+            header_time_ms);
+    } else {
         connections--;
+        dawdlers_remove(*context);
+    }
+}
+
+static struct header_clock *header_clock_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 /* Only here does the library show the target as it was sent. */
@@ -62,6 +74,7 @@ static enum MHD_Result respond(struct exchange *exchange)
 static enum MHD_Result see_headers(struct exchange *exchange, const char *method,
                                    const char *version)
 {
+    dawdlers_stop_clock(header_clock_of(exchange->connection));
     snprintf(exchange->method, sizeof exchange->method, "%s", method);
     exchange->has_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
     admission_decide(exchange, connections);
@@ -98,7 +111,8 @@ static enum MHD_Result advance_exchange(void *unused, struct MHD_Connection *con
 static void end_exchange(void *unused, struct MHD_Connection *connection, void **context,
                          enum MHD_RequestTerminationCode reason)
 {
-    (void)unused, (void)connection;
+    (void)unused;
+    dawdlers_restart_clock(header_clock_of(connection));
     struct exchange *exchange = *context;
     if (exchange == NULL)
         return;
@@ -179,6 +193,7 @@ enum status http_start(const struct settings *settings, struct error *err)
         {has_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)tls_offer},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL}};
+    header_time_ms = 2 * settings->limits.client_timeout_ms;
     TRY(waiting_start(err));
     traffic_measure_load_by(measure_load);
     unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_TURBO;
@@ -186,7 +201,7 @@ enum status http_start(const struct settings *settings, struct error *err)
                             NULL, MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, NULL,
                             MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
                             MHD_OPTION_NOTIFY_COMPLETED, end_exchange, NULL,
-                            MHD_OPTION_NOTIFY_CONNECTION, count_connection, NULL, MHD_OPTION_ARRAY,
+                            MHD_OPTION_NOTIFY_CONNECTION, track_connection, NULL, MHD_OPTION_ARRAY,
                             options, MHD_OPTION_END);
     listener = -1; /* the library's now */
     if (pool == NULL)

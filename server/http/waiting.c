@@ -2,6 +2,7 @@
 
 #include "core/calendar.h"
 #include "core/clock.h"
+#include "server/http/dawdlers.h"
 #include "server/http/stream.h"
 
 #include <poll.h>
@@ -98,6 +99,7 @@ static void *keep_watch(void *unused)
         if (now_ms >= next_check_ms) {
             next_check_ms = now_ms + HANG_UP_CHECK_MS;
             cancel_abandoned();
+            dawdlers_cut_off(now_ms);
             workers_expire(CREW_SCAN, now_ms - LONGEST_QUEUE_MS);
             workers_expire(CREW_GENERAL, now_ms - LONGEST_QUEUE_MS);
         }
