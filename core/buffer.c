@@ -124,6 +124,9 @@ enum status buffer_check(const struct buffer *buffer, struct error *err)
         return error_set(err, STATUS_LIMIT,
                          "this needs more than %zu MiB of memory; ask for less or raise %s",
                          buffer->budget->limit / MIB, buffer->budget->setting);
+    if (buffer->failure == STATUS_BUSY)
+        return error_set(err, STATUS_BUSY, "other work holds the memory; try again or raise %s",
+                         buffer->budget->parent->setting);
     return error_set(err, buffer->failure, "no memory is free at the moment; try again");
 }
 

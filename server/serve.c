@@ -113,6 +113,7 @@ static sigset_t block_signals(void)
     sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is a failed write */
     signal(SIGXFSZ, SIG_IGN); /* a file that may not grow is then an error like a full disk */
     return signals;
 }
