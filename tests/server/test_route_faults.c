@@ -1,51 +1,83 @@
 /* Fails each allocation, and each read, of a request to a server in this process. The answer must
  * be the right one, a 503 or a broken connection; the sanitizers see to leaks. */
 #include "core/limits.h"
-#include "core/lru.h"
-#include "server/config/config.h"
 #include "server/http/http.h"
 #include "server/ingest.h"
-#include "storage/fs/fs.h"
-#include "tests/support/unit.h"
+#include "tests/support/faults.h"
 
 #include <curl/curl.h>
 #include <signal.h>
 
-#define TABLE "/v1/tables/shop.inventory"
-#define KEY "key.sku=101&key.warehouse=leeds"
-#define KEYS "{\"keys\": [{\"sku\": 101, \"warehouse\": \"leeds\"}]}"
-
 #define BROKEN 0
 
-/* A target, and a body to post or NULL. */
-static const char *const REQUESTS[][2] = {
-    {"/readyz"},
-    {"/nowhere"},
-    {"/v1/buckets"},
-    {"/v1/tables?limt=1"},
+/* A body may be NULL, and so may a method that is the usual one. */
+enum { TARGET, BODY, METHOD };
+typedef const char *const call_parts[3];
+
+#define TABLE "/v1/tables/t"
+
+/* Both tables are renamed to t. A $1 stands for the key as a query, $2 for it as a body, and $3 for
+ * a commit that is not the newest. */
+static call_parts CALLS[] = {
     {"/v1/tables"},
-    {"/v1/tables/shop.inventroy"},
     {TABLE},
     {TABLE "?branch=none"},
     {TABLE "/commits?limit=2&format=ndjson"},
     {TABLE "/commits?format=csv"},
-    {TABLE "/files?as_of=3"},
-    {TABLE "/partitions?as_of=5&periods=true"},
-    {"/v1/ready?table=shop.inventory&until=2999-01-01&wait=1ms"},
+    {TABLE "/files?as_of=$3"},
+    {TABLE "/partitions?periods=true&as_of=$3"},
+    {"/v1/ready?table=t&until=2999-01-01&wait=1ms"},
     {"/v1/changes?limit=3"},
-    {"/v1/lineage"},
-    {"/api/v1/lineage", "{\"job\": {}, \"inputs\": [{\"namespace\": \"n\", \"name\": \"a\"}]}"},
     {TABLE "/records?limit=3"},
     {TABLE "/records?format=ndjson"},
-    {TABLE "/lookup", KEYS},
-    {TABLE "/versions?" KEY},
+    {TABLE "/lookup", "$2"},
+    {TABLE "/versions?$1"},
     {TABLE "/splits"},
-    {TABLE "/bucket?" KEY},
-    {TABLE "/buckets", KEYS},
+    {TABLE "/bucket?$1"},
+    {TABLE "/buckets", "$2"},
+    {TABLE "/consumers/search-index", "{\"start\": \"$3\"}", "PUT"},
     {TABLE "/consumers"},
+    {TABLE "/consumers/search-index/poll", "{}"},
+    {TABLE "/consumers/none", NULL, "DELETE"},
+    {"/api/v1/lineage", "{\"job\": {}, \"inputs\": [{\"namespace\": \"n\", \"name\": \"t\"}], "
+                        "\"outputs\": [{\"namespace\": \"n\", \"name\": \"cow\"}]}"},
+    {"/v1/lineage"},
+    {"/v1/lineage?upstream=cow&downstream=t", NULL, "DELETE"},
+    {"/healthz"},
+    {"/readyz"},
+    {"/"},
+    {"/dashboard/icon.svg"},
+    {"/nowhere"},
+    {"/v1/buckets"},
+    {"/v1/tables?limt=1"},
+    {"/v1/tables/u"},
     {"/v1/buckets", "{\"format\": \"paimon\", \"buckets\": 8, \"keys\": [[1]], "
                     "\"fields\": [{\"name\": \"i\", \"type\": \"INT\"}]}"},
 };
+
+static const struct lake {
+    const char *name, *table, *config;
+    const char *words[3];
+} LAKES[] = {
+    {"paimon_demo",
+     "shop.db/inventory",
+     "{}",
+     {"key.sku=101&key.warehouse=leeds", "{\"keys\": [{\"sku\": 101, \"warehouse\": \"leeds\"}]}",
+      "5"}},
+    {"hudi_archived_v9",
+     "orders",
+     "tables: {t: {buckets: {count: 1}}}",
+     {"key.id=1&partition=a", "{\"keys\": [{\"id\": 1}], \"partition\": \"a\"}",
+      "20261225054142664"}},
+};
+
+static const char *filled_in(const char *text, const struct lake *lake)
+{
+    const char *mark = text == NULL ? NULL : strchr(text, '$');
+    return mark == NULL ? text
+                        : arena_format(&test_arena, &test_err, "%.*s%s%s", (int)(mark - text), text,
+                                       lake->words[mark[1] - '1'], mark + 2);
+}
 
 struct outcome {
     long code;
@@ -54,18 +86,15 @@ struct outcome {
 
 static struct address_url server;
 
-static void start_server(void)
+static void start_server(const struct lake *lake)
 {
-    const char *lake = unpack_lake("paimon_demo");
-    const char *state = arena_format(&test_arena, &test_err, "%s/state", scratch_directory());
-    const char *words[] = {lake, "--state", state, "--listen=127.0.0.1:0", "--poll-interval=1d"};
-    struct settings *settings = NULL;
+    const char *root = unpack_lake(lake->name);
+    ck_assert_int_eq(rename(arena_format(&test_arena, &test_err, "%s/%s", root, lake->table),
+                            arena_format(&test_arena, &test_err, "%s/t", root)),
+                     0);
+    const struct settings *settings = publish_settings(root, lake->config);
     struct address address;
     signal(SIGPIPE, SIG_IGN);
-    log_configure(LOG_TEXT, LEVEL_ERROR);
-    lru_set_capacity(0); /* so that every try does all of the work */
-    assert_ok(config_load((struct strings){words, COUNT_OF(words)}, &settings, &test_err));
-    settings_publish(settings);
     assert_ok(ingest_start(&test_err));
     assert_ok(ingest_await_first_scan(&test_err));
     assert_ok(http_listen(settings, &address, &test_err));
@@ -73,28 +102,17 @@ static void start_server(void)
     server = address_url(&address, false);
 }
 
-/* Blanks the value of each member that follows the clock. */
-static void blank_the_clock(char *body)
-{
-    static const char *const MARKS[] = {"\"age_seconds\":", "\"lag_seconds\":", "\"checked_at\":"};
-    for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
-        for (char *at = body; (at = strstr(at, MARKS[i])) != NULL; at++) {
-            const char *end = at + strcspn(at, ",}");
-            memmove(at, end, strlen(end) + 1);
-        }
-    }
-}
-
 /* Makes no allocation that the fault could hit. */
-static struct outcome ask(const char *url, const char *post, char *room, size_t size)
+static struct outcome ask(const char *url, call_parts call, char *room, size_t size)
 {
     FILE *into = fmemopen(memset(room, 0, size), size - 1, "w");
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, into);
-    if (post != NULL)
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call[METHOD]);
+    if (call[BODY] != NULL)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, call[BODY]);
     struct outcome outcome = {BROKEN, room};
     if (curl_easy_perform(curl) == CURLE_OK)
         curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &outcome.code);
@@ -104,31 +122,41 @@ static struct outcome ask(const char *url, const char *post, char *room, size_t 
     return outcome;
 }
 
-static void sweep(const char *const request[2], void (*fail_after)(long), bool (*is_armed)(void))
+/* Gives the number of faults. */
+static long sweep(call_parts call, const struct fault_kind *kind)
 {
     static char rooms[2][64 * KIB];
-    const char *url = arena_format(&test_arena, &test_err, "%s%s", server.text, request[0]);
-    struct outcome right = ask(url, request[1], rooms[0], sizeof rooms[0]);
+    const char *url = arena_format(&test_arena, &test_err, "%s%s", server.text, call[TARGET]);
+    ask(url, call, rooms[0], sizeof rooms[0]); /* a write answers alike from the second time on */
+    struct outcome right = ask(url, call, rooms[0], sizeof rooms[0]);
     ck_assert_msg(right.code != BROKEN && right.code < 500, "%s: %s", url, right.body);
+    long tries = 0;
     bool was_spared = false;
-    for (long allowed = 0; !was_spared; allowed += 1 + allowed / 50) {
-        fail_after(allowed);
-        struct outcome got = ask(url, request[1], rooms[1], sizeof rooms[1]);
-        was_spared = is_armed();
-        fail_after(-1);
+    for (long allowed = 0; !was_spared; allowed += fault_step(1 + allowed / 20), tries++) {
+        kind->fail_after(allowed);
+        struct outcome got = ask(url, call, rooms[1], sizeof rooms[1]);
+        was_spared = kind->is_armed();
+        kind->fail_after(-1);
         if (!was_spared && (got.code == BROKEN || got.code == 503))
             continue;
         ck_assert_msg(got.code == right.code && (got.code != 200 || !strcmp(got.body, right.body)),
-                      "%s, fault %ld: %ld %.1500s", url, allowed, got.code, got.body);
+                      "%s, %s %ld: %ld %.1500s", url, kind->name, allowed, got.code, got.body);
     }
+    return tries - 1;
 }
 
 START_TEST(no_fault_gives_a_wrong_answer)
 {
-    start_server();
-    for (size_t i = 0; i < COUNT_OF(REQUESTS); i++) {
-        sweep(REQUESTS[i], memory_fail_after, memory_failure_armed);
-        sweep(REQUESTS[i], fs_fail_after, fs_failure_armed);
+    start_server(&LAKES[_i]);
+    for (const struct fault_kind *kind = FAULT_KINDS; kind < FAULT_KINDS + FAULT_KIND_COUNT;
+         kind++) {
+        long faults = 0;
+        for (size_t i = 0; i < COUNT_OF(CALLS); i++) {
+            call_parts call = {filled_in(CALLS[i][TARGET], &LAKES[_i]),
+                               filled_in(CALLS[i][BODY], &LAKES[_i]), CALLS[i][METHOD]};
+            faults += sweep(call, kind);
+        }
+        printf("%s: failed %ld %ss\n", LAKES[_i].name, faults, kind->name);
     }
     http_stop();
     ingest_stop();
@@ -138,5 +166,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, no_fault_gives_a_wrong_answer);
+    tcase_add_loop_test(tests, no_fault_gives_a_wrong_answer, 0, (int)COUNT_OF(LAKES));
 }
