@@ -1,0 +1,20 @@
+"""Short runs of the trials in tests/endurance."""
+
+from tests.endurance.damage import TABLES, damage_table
+from tests.endurance.kills import survive_kills
+from tests.endurance.soak import soak
+from tests.support.service import ServerTest
+
+
+class Trials(ServerTest):
+    def test_a_kill_loses_nothing_that_was_acknowledged(self) -> None:
+        self.assertGreater(survive_kills(self.scratch, kills=6, seed=1)["commits"], 3)
+
+    def test_readers_waiters_reloads_and_ingest_get_along(self) -> None:
+        self.assertGreater(soak(self.scratch, seconds=2, pause=0.02)["requests"], 20)
+
+    def test_damage_to_any_file_of_a_hudi_table_is_harmless_or_refused(self) -> None:
+        self.assertGreater(damage_table(self.scratch, TABLES[0], repeats=1, seed=1)["refused"], 10)
+
+    def test_damage_to_any_file_of_a_paimon_table_is_harmless_or_refused(self) -> None:
+        self.assertGreater(damage_table(self.scratch, TABLES[1], repeats=1, seed=1)["refused"], 10)
