@@ -159,7 +159,8 @@ START_TEST(the_next_poll_mends_any_fault)
     ck_assert_msg(cold_main_branches != NULL, "%.1000s", cold);
     stop();
 
-    long step = fault_step(kind == FAULT_KINDS ? scenario->sampled_allocations : 7);
+    long step =
+        fault_step(kind, kind == &FAULT_KINDS[FAULT_OF_MEMORY] ? scenario->sampled_allocations : 7);
     long allowed = 0;
     for (bool was_spared = false; !was_spared; allowed += step) {
         kind->fail_after(allowed);

@@ -132,7 +132,7 @@ static long sweep(call_parts call, const struct fault_kind *kind)
     ck_assert_msg(right.code != BROKEN && right.code < 500, "%s: %s", url, right.body);
     long tries = 0;
     bool was_spared = false;
-    for (long allowed = 0; !was_spared; allowed += fault_step(1 + allowed / 20), tries++) {
+    for (long allowed = 0; !was_spared; allowed += fault_step(kind, 1 + allowed / 20), tries++) {
         kind->fail_after(allowed);
         struct outcome got = ask(url, call, rooms[1], sizeof rooms[1]);
         was_spared = kind->is_armed();

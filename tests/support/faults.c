@@ -13,10 +13,12 @@ const struct fault_kind FAULT_KINDS[FAULT_KIND_COUNT] = {
     {"read", fs_fail_after, fs_failure_armed},
 };
 
-long fault_step(long sampled)
+long fault_step(const struct fault_kind *kind, long sampled)
 {
     const char *text = getenv("TIDEMARK_FAULT_STEP");
     long asked = text == NULL ? 0 : strtol(text, NULL, 10);
+    if (asked > 0 && kind == &FAULT_KINDS[FAULT_OF_READING])
+        return 1;
     return asked > 0 && asked < sampled ? asked : sampled;
 }
 

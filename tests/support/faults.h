@@ -14,9 +14,9 @@ struct fault_kind {
 enum { FAULT_OF_MEMORY, FAULT_OF_READING, FAULT_KIND_COUNT };
 extern const struct fault_kind FAULT_KINDS[FAULT_KIND_COUNT];
 
-/* How far a sweep goes from one fault to the next: `sampled`, or $TIDEMARK_FAULT_STEP if that is
- * less. */
-long fault_step(long sampled);
+/* How far a sweep goes from one fault to the next: `sampled`, unless $TIDEMARK_FAULT_STEP is set.
+ * Then it fails every read, and allocations at most that far apart. */
+long fault_step(const struct fault_kind *kind, long sampled);
 
 /* Publishes the settings of a quiet server over that lake, without a cache of decoded files, so
  * that every try does all of the work. `config` is the content of its file. */
