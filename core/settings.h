@@ -83,6 +83,7 @@ struct service_settings {
     const struct token *tokens;
     size_t token_count;
     bool no_auth;
+    bool loopback_fallback; /* with neither of those, listen on loopback rather than refuse */
     const char *certificate_file;
     const char *key_file;
     struct strings cors_origins;

@@ -16,9 +16,10 @@ COPY --from=build /image/ /
 COPY --from=build --chown=65532:65532 /owned/ /var/lib/
 LABEL org.opencontainers.image.title="tidemark" \
       org.opencontainers.image.description="Freshness, buckets and merged rows of Hudi and Paimon tables over HTTP"
-# This address is beyond loopback, so the server asks for TIDEMARK_TOKEN_FILE or TIDEMARK_NO_AUTH.
+# This address takes effect with TIDEMARK_TOKEN_FILE or TIDEMARK_NO_AUTH; until then it is loopback.
 ENV PATH=/usr/bin \
     TIDEMARK_LISTEN=0.0.0.0:8080 \
+    TIDEMARK_LOOPBACK_FALLBACK=true \
     TIDEMARK_STATE=/var/lib/tidemark
 USER 65532:65532
 VOLUME /var/lib/tidemark

@@ -36,6 +36,7 @@ static enum status keep_what_needs_restart(const struct settings *old, struct se
         log_warning("limits.connections and limits.client_timeout stay until a restart");
     settings->limits.connections = old->limits.connections;
     settings->limits.client_timeout_ms = old->limits.client_timeout_ms;
+    settings->service.loopback_fallback = false; /* the socket is open, and stays where it is */
     TRY(keep_text("listen", old->service.listen, &settings->service.listen, arena, err));
     return keep_text("state", old->state_directory, &settings->state_directory, arena, err);
 }

@@ -1,6 +1,7 @@
 #include "server/config/config.h"
 
 #include "core/limits.h"
+#include "core/log.h"
 #include "server/config/address.h"
 #include "server/config/file.h"
 #include "server/config/flags.h"
@@ -201,11 +202,16 @@ enum status config_load_access(struct settings *settings, struct error *err)
         return tokens_read(&settings->service, settings_arena(settings), err);
     struct address address;
     TRY(address_parse(service->listen, &address, err));
-    if (!service->no_auth && !address_is_loopback(&address))
-        return error_set(
-            err, STATUS_BAD_PARAMETER,
-            "listening on %s lets other machines read the tables; give --token-file "
-            "(TIDEMARK_TOKEN_FILE), or --no-auth (TIDEMARK_NO_AUTH=true) to allow that",
-            service->listen);
-    return STATUS_OK;
+    if (service->no_auth || address_is_loopback(&address))
+        return STATUS_OK;
+    error_write(err, STATUS_BAD_PARAMETER,
+                "listening on %s lets other machines read the tables; give --token-file "
+                "(TIDEMARK_TOKEN_FILE), or --no-auth (TIDEMARK_NO_AUTH=true) to allow that",
+                service->listen);
+    if (!service->loopback_fallback)
+        return STATUS_BAD_PARAMETER;
+    log_warning("%s. Until then it listens on loopback alone", err->message);
+    settings->service.listen =
+        arena_format(settings_arena(settings), err, "127.0.0.1:%u", address.port);
+    return service->listen == NULL ? error_status(err) : STATUS_OK;
 }

@@ -202,6 +202,7 @@ const struct key SETTINGS_KEYS[] = {
     {"listen", read_address, AT(service.listen)},
     {"token_file", read_path, AT(service.token_file)},
     {"no_auth", read_switch, AT(service.no_auth)},
+    {"loopback_fallback", read_switch, AT(service.loopback_fallback)},
     {"allowed_hosts", read_text, AT(service.allowed_hosts), .is_list = true},
     {"tls.certificate", read_path, AT(service.certificate_file)},
     {"tls.key", read_path, AT(service.key_file)},

@@ -334,6 +334,9 @@ START_TEST(listening_beyond_loopback_needs_a_decision)
         assert_ok(load_arguments(REFUSED[i]));
         assert_fails(config_load_access(loaded, &test_err), STATUS_BAD_PARAMETER, "--no-auth");
     }
+    assert_ok(load_arguments("--listen :81 --loopback-fallback"));
+    assert_ok(config_load_access(loaded, &test_err));
+    ck_assert_str_eq(loaded->service.listen, "127.0.0.1:81");
 }
 END_TEST
 
