@@ -265,6 +265,15 @@ static void put_back(struct sql *sql)
     pthread_mutex_unlock(&pool_lock);
 }
 
+/* Half of SQLite's usual page cache: there are several readers, and the kernel has the pages too.
+ */
+static enum status open_reader(struct sql **out, struct error *err)
+{
+    TRY(sql_open(path, true, out, err));
+    sql_script(*out, "PRAGMA cache_size = -1000");
+    return STATUS_OK;
+}
+
 enum status database_borrow(bool several, struct sql **out, struct error *err)
 {
     pthread_mutex_lock(&pool_lock);
@@ -274,7 +283,7 @@ enum status database_borrow(bool several, struct sql **out, struct error *err)
     pthread_mutex_unlock(&pool_lock);
     if (!may_read)
         return error_set(err, STATUS_BUSY, "the cache is being rebuilt; try again");
-    if (*out == NULL && sql_open(path, true, out, err) != STATUS_OK) {
+    if (*out == NULL && open_reader(out, err) != STATUS_OK) {
         put_back(NULL);
         return error_status(err);
     }

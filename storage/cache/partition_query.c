@@ -1,5 +1,6 @@
 /* cache_visit_partitions: picks the cheapest way to the rows of a query. */
 #include "storage/cache/database.h"
+#include "storage/cache/partition_memo.h"
 #include "storage/cache/partition_search.h"
 
 #include <stdlib.h>
@@ -122,21 +123,39 @@ static enum status bound_paths(struct partition_search *search, struct error *er
     return STATUS_OK;
 }
 
+static enum status visit_named(struct partition_search *search, uint64_t generation,
+                               struct error *err)
+{
+    const struct partition_query *query = search->query;
+    struct remembered_partition found;
+    if (partition_memo_find(generation, query->partition, &found)) {
+        if (partition_is_wanted(query, &found.row))
+            search->visit(search->context, &found.row);
+        return STATUS_OK;
+    }
+    TRY(database_borrow(false, &search->sql, err));
+    sqlite3_stmt *rows = sql_query(search->sql, SELECT_PARTITIONS "WHERE table_id = ? AND path = ?",
+                                   SQL_WITH(sql_int(search->table_id), sql_text(query->partition)));
+    if (partitions_next(search->sql, rows, &found.row)) {
+        partition_memo_keep(generation, &found.row);
+        if (partition_is_wanted(query, &found.row))
+            search->visit(search->context, &found.row);
+    }
+    return database_return(search->sql, err);
+}
+
 enum status cache_visit_partitions(const struct table_view *view,
                                    const struct partition_query *query, struct arena *arena,
                                    partition_visitor *visit, void *context, struct error *err)
 {
     struct partition_search search = {
         .table_id = view->id, .query = query, .arena = arena, .visit = visit, .context = context};
-    if (query->partition == NULL || query->as_of_position != COMMIT_NEVER)
-        TRY(bound_paths(&search, err));
-    TRY(database_borrow(query->partition == NULL, &search.sql, err));
+    if (query->partition != NULL && query->as_of_position == COMMIT_NEVER)
+        return visit_named(&search, view->generation, err);
+    TRY(bound_paths(&search, err));
+    TRY(database_borrow(true, &search.sql, err));
     if (query->as_of_position != COMMIT_NEVER)
         partition_search_past(&search);
-    else if (query->partition != NULL)
-        visit_rows(&search,
-                   sql_query(search.sql, SELECT_PARTITIONS "WHERE table_id = ? AND path = ?",
-                             SQL_WITH(sql_int(view->id), sql_text(query->partition))));
     else if (query->order == ORDER_PATH)
         visit_by_path(&search);
     else

@@ -100,6 +100,29 @@ class Partitions(ServerTest):
         await_table(server, "t", last_commit=last)
         self.assertEqual([paths(server, as_of=then, **query) for query in queries], before)
 
+    def test_a_partition_that_was_asked_for_follows_each_commit(self) -> None:
+        table, other = (Timeline(self.scratch / "lake" / name) for name in "tu")
+        paths = ["a", "long" * 30]
+        first = table.commit(dict.fromkeys(paths, 1))
+        other.commit(dict.fromkeys(paths, 7))
+        server = self.serve(table.path.parent)
+
+        def check(url: str, times: list[str]) -> None:
+            for path in paths * 2:
+                rows = server.get(url, {"partition": path})["partitions"]
+                self.assertEqual([row["max_event_time"] for row in rows], times)
+
+        check(PATH, [moment(1)])
+        check("/v1/tables/u/partitions", [moment(7)])
+        second = table.commit(dict.fromkeys(paths, 2))
+        await_table(server, "t", last_commit=second)
+        check(PATH, [moment(2)])
+        table.roll_back(second)
+        await_table(server, "t", last_commit=first)
+        check(PATH, [moment(1)])
+        await_table(server, "t", last_commit=table.commit({}, dropped=paths))
+        check(PATH, [])
+
     def test_as_of_takes_a_commit_or_a_time_and_refuses_the_unknown(self) -> None:
         table = Timeline(self.scratch / "lake/t")
         first = table.commit({"a": 1, "b": 2})
