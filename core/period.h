@@ -17,6 +17,12 @@ struct period {
 MUST_CHECK enum status period_of(const char *partition, const struct table_settings *settings,
                                  struct arena *arena, struct period *out, struct error *err);
 
+/* Whether period_of failed for what the path spells, and not for want of memory. */
+static inline bool period_is_unspelt(enum status status)
+{
+    return status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS;
+}
+
 /* A pattern is whole steps of a path, with %Y, %y, %m, %d, %j, %H, %M and %%. It needs a year, and
  * no field without the coarser ones. The finest field is the period's length. */
 MUST_CHECK enum status period_check_pattern(const char *pattern, struct error *err);

@@ -27,7 +27,7 @@ static bool is_late(struct feeding *feeding, const struct change *change)
     struct error err;
     enum status status = period_of(change->partition, settings, &scratch, &period, &err);
     arena_release(&scratch);
-    if (status != STATUS_OK && status != STATUS_BAD_PARAMETER && status != STATUS_AMBIGUOUS)
+    if (status != STATUS_OK && !period_is_unspelt(status))
         feeding->failure = err;
     return status == STATUS_OK &&
            change->prior_watermark_ms - settings->allowed_lateness_ms >= period.end_ms;

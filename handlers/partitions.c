@@ -23,7 +23,7 @@ static void write_period(struct listing *listing, const char *path)
     struct error err;
     enum status status =
         period_of(path, listing->page.request->view->table.settings, &scratch, &period, &err);
-    if (status != STATUS_OK && status != STATUS_BAD_PARAMETER && status != STATUS_AMBIGUOUS)
+    if (status != STATUS_OK && !period_is_unspelt(status))
         listing->page.failure = err;
     list_moment(&listing->page.list, status == STATUS_OK ? period.start_ms : TIME_NONE);
     list_moment(&listing->page.list, status == STATUS_OK ? period.end_ms : TIME_NONE);

@@ -180,18 +180,22 @@ enum status cache_visit_files(const struct table_view *view, const struct file_q
     return database_return(sql, err);
 }
 
-enum status cache_find_hidden(const struct table_view *view, const char *prefix, int64_t until_ms,
-                              struct arena *arena, const char **out, struct error *err)
+enum status cache_visit_hidden(const struct table_view *view, hidden_visitor *visit, void *context,
+                               struct error *err)
 {
     struct sql *sql = NULL;
     TRY(database_borrow(false, &sql, err));
     sqlite3_stmt *rows = sql_query(
         sql,
-        "SELECT partition FROM files f INDEXED BY files_hidden WHERE table_id = ?1 AND is_hidden "
-        "AND removed = " NEVER " AND (?2 = '' OR partition = ?2 OR "
-        "substr(partition, 1, length(?2) + 1) = ?2 || '/') AND NOT EXISTS "
-        "(SELECT 1 FROM partitions WHERE table_id = ?1 AND path = f.partition AND low > ?3)",
-        SQL_WITH(sql_int(view->id), sql_text(prefix), sql_int(until_ms)));
-    *out = sql_next(sql, rows) ? sql_keep_text(&(struct sql_row){sql, rows, 0}, arena) : NULL;
+        "SELECT partition, coalesce((SELECT low FROM partitions WHERE table_id = ?1 AND path = "
+        "f.partition), ?2) FROM files f INDEXED BY files_hidden WHERE table_id = ?1 AND is_hidden "
+        "AND removed = " NEVER " GROUP BY partition",
+        SQL_WITH(sql_int(view->id), sql_int(TIME_NONE)));
+    while (sql_next(sql, rows)) {
+        struct sql_row row = {sql, rows, 0};
+        const char *partition = sql_take_text(&row);
+        if (partition == NULL || !visit(context, partition, sql_take_int(&row)))
+            break;
+    }
     return database_return(sql, err);
 }

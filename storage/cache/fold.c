@@ -117,8 +117,10 @@ static void move_watermark(struct fold *fold, const struct commit *commit)
                 summary->safe_watermark_ms = inheritance->hops[i].link->safe_watermark_ms;
         }
     } else if (commit->watermark_ms != TIME_NONE) {
+        /* A compaction or an empty commit only repeats it, which must not make it any safer. */
+        if (commit->changes_data || commit->watermark_ms != summary->watermark_ms)
+            summary->safe_watermark_ms = time_earlier(commit->watermark_ms, commit->time_ms);
         summary->watermark_ms = commit->watermark_ms;
-        summary->safe_watermark_ms = time_earlier(commit->watermark_ms, commit->time_ms);
     } else {
         summary->watermark_ms = summary->events.high;
         summary->safe_watermark_ms = fold->record->safe_event_ms;

@@ -102,10 +102,10 @@ MUST_CHECK enum status cache_visit_files(const struct table_view *view,
                                          const struct file_query *query, file_visitor *visit,
                                          void *context, struct error *err);
 
-/* A partition whose path begins with `prefix`, with hidden files and perhaps with rows from before
- * `until_ms`; or NULL. `prefix` counts in whole steps. */
-MUST_CHECK enum status cache_find_hidden(const struct table_view *view, const char *prefix,
-                                         int64_t until_ms, struct arena *arena, const char **out,
-                                         struct error *err);
+typedef bool hidden_visitor(void *context, const char *partition, int64_t oldest_event_ms);
+
+/* The partitions that have hidden files. */
+MUST_CHECK enum status cache_visit_hidden(const struct table_view *view, hidden_visitor *visit,
+                                          void *context, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "core/map.h"
 #include "core/period.h"
 #include "storage/cache/markers.h"
+#include "storage/cache/path.h"
 #include "storage/cache/queries.h"
 
 #define QUICK_SEARCH_ROWS 1000 /* a longer search must be allowed to block */
@@ -15,7 +16,8 @@ struct inquiry {
     struct arena *arena;
     struct ready_answer *answer;
     struct error *err;
-    struct vector lineage; /* the views of the table's upstreams at any distance, to be released */
+    struct vector lineage;  /* the views of the table's upstreams at any distance, to be released */
+    struct period unlisted; /* of a partition that is not listed as it was spelt; else zeroed */
 };
 
 static bool is_settled(const struct inquiry *inquiry)
@@ -126,31 +128,6 @@ static enum status find_partition(struct inquiry *inquiry, const char *path, str
                                   inquiry->err);
 }
 
-static struct slice column_of(struct slice step)
-{
-    size_t equals = slice_find(step, '=');
-    return slice_part(step, 0, equals < step.size ? equals : 0);
-}
-
-/* Whether a path could be one of a table that has `known`. With `may_be_short`, its first steps
- * will do. */
-static bool has_same_shape(const char *path, const char *known, bool may_be_short)
-{
-    if (*path == '\0' || *known == '\0')
-        return *path == *known;
-    struct slice ours = slice_of(path);
-    struct slice theirs = slice_of(known);
-    for (struct slice step, other; slice_split(&ours, '/', &step);) {
-        /* A value with a slash in it makes more steps, which have no names. */
-        if (!slice_split(&theirs, '/', &other))
-            return step.size > 0 && column_of(step).size == 0;
-        if (step.size == 0 || (column_of(step).size > 0 && column_of(other).size > 0 &&
-                               !slice_equal(column_of(step), column_of(other))))
-            return false;
-    }
-    return may_be_short || theirs.data == NULL || column_of(theirs).size == 0;
-}
-
 /* Refuses a partition that is misspelt, as far as the table's own partitions can tell. */
 static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_short,
                                         struct lookup *out)
@@ -160,7 +137,7 @@ static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_sho
     struct lookup first = {0};
     if (!out->is_found)
         TRY(find_partition(inquiry, NULL, &first));
-    if (first.is_found && !has_same_shape(path, first.path, may_be_short))
+    if (first.is_found && !path_has_same_shape(path, first.path, may_be_short))
         return error_set(
             inquiry->err, STATUS_BAD_PARAMETER,
             "partition \"%.150s\" is not spelt as those of %.100s are, such as \"%.150s\"", path,
@@ -170,21 +147,39 @@ static enum status find_asked_partition(struct inquiry *inquiry, bool may_be_sho
 
 /* Event time */
 
-static bool can_have_event_times(const struct table_view *view)
+static bool can_time_partitions(const struct table_view *view)
 {
-    const struct table_summary *summary = &view->summary;
-    return summary->watermark_ms != TIME_NONE || summary->events.high != TIME_NONE ||
-           summary->partition_count == 0 || view->upstream_count > 0 ||
+    return view->summary.events.high != TIME_NONE || view->summary.partition_count == 0 ||
            (view->table.settings->event_field != NULL && !view->has_faulty_field);
 }
 
-static enum status refuse_without_event_times(struct inquiry *inquiry)
+/* One source without event times is for ever the slowest. */
+static enum status require_watermark(struct inquiry *inquiry)
 {
-    return error_set(
-        inquiry->err, STATUS_UNSUPPORTED,
-        "table %.200s has no event time, so this can never turn ready; set its event_time.field or "
-        "upstreams (its warnings list likely columns), or ask with partition= and idle=",
-        inquiry->view->table.name);
+    for (size_t at = 0; at <= inquiry->lineage.count; at++) {
+        const struct table_view *view = lineage_at(inquiry, at);
+        if (view->summary.slowest_upstream == NULL && view->summary.watermark_ms == TIME_NONE &&
+            !can_time_partitions(view))
+            return error_set(inquiry->err, STATUS_UNSUPPORTED,
+                             "%s %.200s has no event time, so this can never turn ready; set its "
+                             "event_time.field or upstreams (its warnings list likely columns), or "
+                             "ask with partition= and idle=",
+                             at == 0 ? "table" : "upstream", view->table.name);
+    }
+    return STATUS_OK;
+}
+
+/* A format's own watermark feeds no partition. */
+static enum status require_partition_times(struct inquiry *inquiry, const char *other_way)
+{
+    for (size_t at = 0; at <= inquiry->lineage.count; at++) {
+        if (can_time_partitions(lineage_at(inquiry, at)))
+            return STATUS_OK;
+    }
+    return error_set(inquiry->err, STATUS_UNSUPPORTED,
+                     "the partitions of %.200s have no event time, so this can never turn ready; "
+                     "set its event_time.field (its warnings list likely columns), or ask with %s",
+                     inquiry->view->table.name, other_way);
 }
 
 /* Goes up the slowest path for as long as the table above has not got there either. */
@@ -228,11 +223,11 @@ static enum status check_watermark(struct inquiry *inquiry, int64_t until_ms)
                         upstream == NULL ? "" : upstream));
 }
 
-/* Looks for a partition of a period that ends after `after_ms`, and perhaps of one series. */
+/* Looks for a partition of a period that ends at `end_ms` or later, and perhaps of one series. */
 struct search {
     struct inquiry *inquiry;
     const struct table_view *view;
-    int64_t after_ms;
+    int64_t end_ms;
     const char *series; /* or NULL */
     int64_t reached_ms; /* the event time that it must hold, or TIME_NONE */
     size_t rows;
@@ -254,12 +249,11 @@ static bool try_partition(void *context, const struct partition_row *row)
     enum status status =
         period_of(row->path, search->view->table.settings, &scratch, &period, inquiry->err);
     search->has_periods |= status == STATUS_OK;
-    search->is_found = status == STATUS_OK && period.end_ms > search->after_ms &&
+    search->is_found = status == STATUS_OK && period.end_ms >= search->end_ms &&
                        row->safe_ms >= search->reached_ms &&
-                       (search->series == NULL || strcmp(period.series, search->series) == 0);
+                       (search->series == NULL || path_is_within(period.series, search->series));
     arena_release(&scratch);
-    search->status =
-        status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS ? STATUS_OK : status;
+    search->status = period_is_unspelt(status) ? STATUS_OK : status;
     return !search->is_found && search->status == STATUS_OK;
 }
 
@@ -296,20 +290,27 @@ static enum status check_written(struct inquiry *inquiry, const struct table_vie
 {
     if (view->summary.slowest_upstream == NULL || view->summary.has_checkpoints)
         return STATUS_OK;
-    struct search search = {inquiry, view, period->start_ms, NULL, .reached_ms = TIME_NONE};
+    struct search search = {inquiry, view, period->end_ms, NULL, .reached_ms = TIME_NONE};
     TRY(run_search(&search));
     if (search.is_found || is_settled(inquiry) || (view != inquiry->view && !search.has_periods))
         return STATUS_OK;
-    return say_no(inquiry, view->table.name,
-                  WORDS("%s inherits without checkpoints, and has written neither the period from "
-                        "%s nor a later one",
-                        view->table.name, moment_text(period->start_ms).text));
+    TRY(say_no(inquiry, view->table.name,
+               WORDS("%s inherits without checkpoints, and has written neither the period up to "
+                     "%s nor a later one",
+                     view->table.name, moment_text(period->end_ms).text)));
+    inquiry->answer->awaited = inquiry->answer->held_back_by;
+    return STATUS_OK;
+}
+
+static bool needs_series(const struct inquiry *inquiry, const struct period *period)
+{
+    return *period->series != '\0' && !inquiry->question->whole_table;
 }
 
 static enum status check_period(struct inquiry *inquiry, const struct period *period)
 {
     TRY(check_watermark(inquiry, period->end_ms));
-    if (!is_settled(inquiry) && *period->series != '\0' && !inquiry->question->whole_table)
+    if (!is_settled(inquiry) && needs_series(inquiry, period))
         TRY(check_series(inquiry, period));
     for (size_t at = 0; at <= inquiry->lineage.count && !is_settled(inquiry); at++)
         TRY(check_written(inquiry, lineage_at(inquiry, at), period));
@@ -351,10 +352,13 @@ static enum status ask_partition(struct inquiry *inquiry)
     TRY(find_asked_partition(inquiry, true, &own));
     enum status status = period_of(inquiry->question->partition, inquiry->view->table.settings,
                                    inquiry->arena, &period, inquiry->err);
-    if (status == STATUS_OK && !can_have_event_times(inquiry->view))
-        status = refuse_without_event_times(inquiry);
-    if (status == STATUS_BAD_PARAMETER || status == STATUS_AMBIGUOUS ||
-        status == STATUS_UNSUPPORTED) {
+    if (status == STATUS_OK && !own.is_found)
+        inquiry->unlisted = period;
+    if (status == STATUS_OK)
+        status = require_watermark(inquiry);
+    if (status == STATUS_OK && needs_series(inquiry, &period))
+        status = require_partition_times(inquiry, "scope=table");
+    if (period_is_unspelt(status) || status == STATUS_UNSUPPORTED) {
         struct error fault = *inquiry->err;
         return check_marker(inquiry, &fault);
     }
@@ -372,14 +376,20 @@ static enum status ask_idle(struct inquiry *inquiry, const struct partition_row 
                                                           : inquiry->view->summary.last_commit_ms;
     int64_t idle_from_ms = changed_ms + inquiry->question->idle_ms;
     int64_t now_ms = clock_now_ms();
-    if (now_ms >= idle_from_ms)
+    /* On an object store, what came after the last poll is not known. */
+    int64_t seen_ms =
+        fs_is_remote(inquiry->view->table.location) ? catalog_checked_ms(inquiry->view) : now_ms;
+    if (seen_ms >= idle_from_ms)
         return say_yes(inquiry, WORDS("partition %s of %s has not changed since %s", partition,
                                       name, moment_text(changed_ms).text));
-    inquiry->answer->recheck_ms = idle_from_ms - now_ms;
+    bool is_due = now_ms >= idle_from_ms;
+    inquiry->answer->recheck_ms = is_due ? SECOND_MS : idle_from_ms - now_ms;
     return say_no(
         inquiry, name,
-        WORDS("partition %s of %s changed at %s, and will have been idle long enough at %s",
-              partition, name, moment_text(changed_ms).text, moment_text(idle_from_ms).text));
+        WORDS("partition %s of %s changed at %s, and %s %s", partition, name,
+              moment_text(changed_ms).text,
+              is_due ? "the lake has not been polled since" : "will have been idle long enough at",
+              moment_text(idle_from_ms).text));
 }
 
 static enum status ask_own_time(struct inquiry *inquiry, const struct partition_row *row)
@@ -401,12 +411,14 @@ static enum status ask_own_time(struct inquiry *inquiry, const struct partition_
 static enum status ask(struct inquiry *inquiry)
 {
     const struct ready_question *question = inquiry->question;
-    if (question->until_ms != TIME_NONE && !can_have_event_times(inquiry->view))
-        return refuse_without_event_times(inquiry);
-    if (question->partition == NULL)
+    if (question->partition == NULL) {
+        TRY(require_watermark(inquiry));
         return check_watermark(inquiry, question->until_ms);
+    }
     if (question->until_ms == TIME_NONE && question->idle_ms == TIME_NONE)
         return ask_partition(inquiry);
+    if (question->until_ms != TIME_NONE)
+        TRY(require_partition_times(inquiry, "idle= in place of until="));
     struct lookup own;
     TRY(find_asked_partition(inquiry, false, &own));
     const char *name = inquiry->view->table.name;
@@ -417,20 +429,51 @@ static enum status ask(struct inquiry *inquiry)
                                           : ask_own_time(inquiry, &own.row);
 }
 
-static enum status check_hidden(struct inquiry *inquiry)
+/* Rows that batch reads do not show yet */
+
+struct hidden_search {
+    struct inquiry *inquiry;
+    enum status status;
+};
+
+/* The lake may spell a period otherwise than the question does: hr=9 for hr=09, or a day's number
+ * for its date. */
+static enum status has_asked_period(struct inquiry *inquiry, const char *path, bool *out)
 {
+    const struct period *asked = &inquiry->unlisted;
+    struct arena scratch = arena_child(inquiry->arena);
+    struct period period;
+    enum status status =
+        period_of(path, inquiry->view->table.settings, &scratch, &period, inquiry->err);
+    *out = status == STATUS_OK && period.start_ms < asked->end_ms &&
+           period.end_ms > asked->start_ms && path_is_within(period.series, asked->series);
+    arena_release(&scratch);
+    return period_is_unspelt(status) ? STATUS_OK : status;
+}
+
+static bool try_hidden(void *context, const char *path, int64_t oldest_event_ms)
+{
+    struct hidden_search *search = context;
+    struct inquiry *inquiry = search->inquiry;
     const struct ready_question *question = inquiry->question;
     const char *name = inquiry->view->table.name;
-    const char *hidden = NULL;
-    TRY(cache_find_hidden(inquiry->view, question->partition != NULL ? question->partition : "",
-                          question->partition != NULL ? INT64_MAX : question->until_ms,
-                          inquiry->arena, &hidden, inquiry->err));
-    if (hidden == NULL)
-        return STATUS_OK;
-    return say_no(inquiry, name,
-                  WORDS("partition \"%s\" of %s has committed rows that batch reads will show only "
-                        "after a compaction",
-                        hidden, name));
+    bool is_asked = question->partition != NULL ? path_is_within(path, question->partition)
+                                                : oldest_event_ms <= question->until_ms;
+    if (!is_asked && inquiry->unlisted.series != NULL)
+        search->status = has_asked_period(inquiry, path, &is_asked);
+    if (is_asked)
+        search->status = say_no(inquiry, name,
+                                WORDS("partition \"%s\" of %s has committed rows that batch reads "
+                                      "will show only after a compaction",
+                                      path, name));
+    return !is_asked && search->status == STATUS_OK;
+}
+
+static enum status check_hidden(struct inquiry *inquiry)
+{
+    struct hidden_search search = {inquiry, STATUS_OK};
+    TRY(cache_visit_hidden(inquiry->view, try_hidden, &search, inquiry->err));
+    return search.status;
 }
 
 enum status readiness_ask(const struct table_view *view, const struct ready_question *question,
@@ -441,7 +484,7 @@ enum status readiness_ask(const struct table_view *view, const struct ready_ques
                                  .awaited = arena_text(arena, slice_of(view->table.name), err)};
     if (out->awaited == NULL)
         return error_status(err);
-    struct inquiry inquiry = {view, question, arena, out, err, {0}};
+    struct inquiry inquiry = {view, question, arena, out, .err = err};
     enum status status = check_health(&inquiry);
     if (status == STATUS_OK && !is_settled(&inquiry))
         status = ask(&inquiry);

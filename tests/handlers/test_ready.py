@@ -4,6 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from tests.support.paimon_writer import INSERT, START_MS, Table
 from tests.support.service import Server, ServerTest
 from tests.support.timeline import Timeline, await_table, hour, moment
 
@@ -86,6 +87,27 @@ class Ready(ServerTest):
             next(root.rglob(f"snapshot-{commit['id']}")).unlink()
         self.assertEqual(answers, {"APPEND": (404, True), "COMPACT": (200, False)})
 
+    def test_not_by_another_spelling_of_a_partition_with_hidden_rows(self) -> None:
+        options = {"merge-engine": "first-row"}
+        table = Table(self.scratch / "lake/t", "id INT, p STRING", "id", options)
+        table.watermark = START_MS
+        file = table.write((1, INSERT, (1, "20260103")), partition="20260103")
+        server = self.start()
+        self.assert_waits(server, "only after a compaction", table="t", partition="p=2026-01-03")
+        self.assert_waits(server, "only after a compaction", table="t", until=moment(0))
+        self.assert_ready(server, table="t", partition="p=2026-01-04")
+        table.commit(file.at_level(5), removed=[file], kind="COMPACT")
+        self.assert_ready(server, table="t", partition="p=2026-01-03", wait="60s")
+
+    def test_not_by_a_compaction_that_repeats_a_watermark_ahead_of_its_commit(self) -> None:
+        table = Table(self.scratch / "lake/t", "id INT")
+        table.watermark = START_MS + 3_600_000
+        file = table.write((1,))  # at minute 601, and the next at 602
+        table.commit(table.file([(1,)]), removed=[file], kind="COMPACT")
+        server = self.start()
+        self.assert_ready(server, table="t", until=moment(601))
+        self.assert_waits(server, "ahead of their own commit", table="t", until=moment(602))
+
     def test_not_while_the_partitions_own_series_lags(self) -> None:
         table = self.table("t")
         table.commit({f"region=eu/{hour(3)}": 200, f"region=us/{hour(1)}": 70})
@@ -95,6 +117,27 @@ class Ready(ServerTest):
         self.assert_ready(server, table="t", partition=f"region=eu/{hour(1)}")
         table.commit({f"region=us/{hour(2)}": 120})
         self.assert_ready(server, table="t", partition=partition, wait="60s")
+
+    def test_the_first_steps_of_a_path_stand_for_all_below_them(self) -> None:
+        self.table("t").commit({f"{hour(3)}/region=eu/shop=1": 200})
+        server = self.start()
+        self.assert_ready(server, table="t", partition=f"{hour(1)}/region=eu")
+        self.assert_waits(server, "with region=e ", table="t", partition=f"{hour(1)}/region=e")
+
+    def test_not_by_the_first_hour_of_a_day_without_checkpoints(self) -> None:
+        self.table("raw").commit({hour(n): 60 * n + 30 for n in (0, 23, 25)}, at=1900)
+        clean = self.table("clean")
+        clean.commit({hour(0): None}, at=2000)
+        self.table("mart").commit({hour(25): None}, extra=clean.checkpoint(), at=3000)
+        server = self.serve(
+            self.scratch / "lake", config={"poll_interval": "1h", "tables": DERIVED}
+        )
+        day = "dt=2026-01-05"
+        with ThreadPoolExecutor() as pool:
+            wait = pool.submit(self.assert_ready, server, table="mart", partition=day, wait="5m")
+            self.assert_waits(server, "checkpoints", table="clean", partition=day, wait="100ms")
+            clean.commit({hour(23): None})
+            wait.result()
 
     def test_not_by_a_backfill_of_a_table_without_checkpoints(self) -> None:
         self.table("raw").commit({hour(n): 60 * n + 30 for n in range(6)})
@@ -158,6 +201,25 @@ class Ready(ServerTest):
         self.assert_refused(server, 422, "event_time.field", table="timeless", partition=hour(1))
         self.assert_refused(
             server, 422, "partition_time", table="swapped", partition="dt=05-01-2026"
+        )
+
+    def test_an_upstream_without_event_times_is_refused_by_name(self) -> None:
+        self.table("raw").commit({hour(1): None})
+        self.table("clean").commit({hour(1): 70}, at=2000)
+        self.table("mart").commit({hour(1): None}, at=3000)
+        server = self.start(DERIVED)
+        self.assert_refused(server, 422, "upstream raw has no event", table="mart", until=moment(1))
+        self.assert_refused(server, 422, "upstream raw has no", table="mart", partition=hour(1))
+        self.assert_ready(server, table="mart", partition=hour(1), until=moment(70))
+
+    def test_a_snapshot_watermark_cannot_answer_for_one_partition(self) -> None:
+        table = Table(self.scratch / "lake/t", "id INT, p STRING")
+        table.watermark = START_MS
+        table.write((1, "2026-01-03"), partition="2026-01-03")
+        server, partition = self.start(), "p=2026-01-03"
+        self.assert_ready(server, table="t", partition=partition)
+        self.assert_refused(
+            server, 422, "event_time.field", table="t", partition=partition, until=moment(1)
         )
 
     def test_a_table_without_event_times_is_waited_for_if_it_has_markers(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from tests.support.mock import Proxy, Reply, Request, Responder, aws_error
@@ -55,6 +56,20 @@ class S3LakeTest(S3ServerTest):
     def test_polls_find_a_commit_and_then_only_list_the_timeline(self) -> None:
         self.check_polling(HUDI)
         self.check_polling(PAIMON)
+
+    def test_a_partition_is_idle_only_up_to_the_last_poll(self) -> None:
+        server = self.serve_from(self.minio, self.upload(PAIMON), "--poll-interval", "1h")
+        table = server.get(PAIMON.path)
+        row = server.get(f"{PAIMON.path}/partitions")["partitions"][0]
+        checked, changed = map(
+            datetime.fromisoformat, (table["checked_at"], row["last_change_time"])
+        )
+        seen_ms = (checked - changed) // timedelta(milliseconds=1)
+        query = {"table": table["name"], "partition": row["partition"], "wait": "10ms"}
+        self.assertTrue(server.get("/v1/ready", query | {"idle": f"{seen_ms}ms"})["ready"])
+        answer = server.call("GET", "/v1/ready", query | {"idle": f"{seen_ms + 1}ms"})
+        self.assertEqual(answer.problem(), (404, "not-ready"))
+        self.assertIn("has not been polled since", answer.json()["reason"])
 
     def check_outage(self, sample: Sample, proxy: Proxy, faults: dict[str, Responder]) -> None:
         server = self.serve_from(proxy, self.upload(sample), *FAST)

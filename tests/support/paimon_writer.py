@@ -141,6 +141,7 @@ class Table:
         self.options = {"bucket": "1" if key else "-1"}
         self.schema_id = -1
         self.states: list[list[tuple[Any, ...]]] = [[]]  # the manifests after each snapshot
+        self.watermark: int | None = None  # of the snapshots to come
         self.alter(options or {})
 
     def alter(self, options: Mapping[str, str], **renamed: str) -> None:
@@ -203,6 +204,7 @@ class Table:
             "deltaManifestList": self._manifest(LIST_RECORD, delta)[0],
             "commitKind": kind,
             "timeMillis": START_MS + 60_000 * number,
+            "watermark": self.watermark,
         }
         self.states.append(self.states[-1] + delta)
         put(self.snapshot(number), json.dumps(snapshot))
