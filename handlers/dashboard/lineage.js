@@ -30,8 +30,8 @@ import { linkTo } from "./route.js";
 
 const MOST_DRAWN = 150;
 const PAGE_ROWS = 25;
-const NAME_LETTERS = 22;
-const NODE = { width: 200, height: 56 };
+const NAME_LETTERS = 21;
+const NODE = { width: 210, height: 56 };
 const GAP = 150;
 const STEP = { across: NODE.width + GAP, down: 84 };
 const LABEL_HEIGHT = 22;
@@ -112,7 +112,7 @@ function drawEdge(hop) {
 function drawLabel(hop, taken) {
   const [from, to] = hop.slots.map(anchor);
   const text = lagText(hop.edge);
-  const width = 16 + 6.6 * text.length;
+  const width = 16 + 7 * text.length;
   const places = [0.5, 0.34, 0.66, 0.22, 0.78].map((t) => ({
     x: to.x - GAP + (GAP - 6) * (1.5 * t * (1 - t) + t ** 3),
     y: from.y + (to.y - from.y) * t * t * (3 - 2 * t),
