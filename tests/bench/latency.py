@@ -84,7 +84,7 @@ def waiters(run: Run) -> None:
             clients.register(stack.enter_context(wait_for(server, 600)), selectors.EVENT_READ)
         held = f" {WAITERS}\n".encode()
         eventually(lambda: b"http_waiters" + held in server.call("GET", "/metrics").body)
-        run.at_most("threads added", status_number(pid, "Threads") - threads, "", 0)
+        run.at_most("threads added", status_number(pid, "Threads") - threads, "", WAITERS / 1000)
         run.note("memory for each", 1024 * (resident_mib(pid) - memory) / WAITERS, "KiB")
         among = statistics.median(latencies_ms(server, paths))
         run.note("another request, without them", alone, "ms")

@@ -23,7 +23,9 @@ PROGRAM = Path(os.environ.get("TIDEMARK", PROJECT / "build/tidemark")).resolve()
 T = TypeVar("T")
 
 
-def eventually(condition: Callable[[], T], what: str = "the condition", seconds: float = 60) -> T:
+def eventually(
+    condition: Callable[[], T | None], what: str = "the condition", seconds: float = 60
+) -> T:
     """The first true result of `condition`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
