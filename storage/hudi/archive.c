@@ -4,6 +4,7 @@
 #include "core/limits.h"
 #include "storage/fs/location.h"
 #include "storage/hudi/data_block.h"
+#include "storage/table/unfinished.h"
 
 #include <stdlib.h>
 
@@ -129,8 +130,7 @@ static enum status list_history(const struct hudi_lake *lake, const struct fs_li
     TRY(fs_read_all(path, LIMIT_METADATA_BYTES, lake->arena, &text, err));
     if (parse_manifest(lake, text, files, err) == STATUS_OK)
         return STATUS_OK;
-    error_prefix(err, "%s", path);
-    return hudi_excuse_if_young(path, err);
+    return unfinished_blame(path, err);
 }
 
 static int by_serial(const void *a, const void *b)

@@ -1,9 +1,9 @@
 #include "storage/hudi/config.h"
 
-#include "core/clock.h"
 #include "core/limits.h"
 #include "storage/fs/location.h"
 #include "storage/hudi/properties.h"
+#include "storage/table/unfinished.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -12,32 +12,12 @@
 #define PROPERTIES HUDI_FOLDER "/hoodie.properties"
 #define BACKUP PROPERTIES ".backup"
 #define PROPERTIES_LIMIT (16 * MIB)
-#define YOUNG_MS (10 * SECOND_MS)
 
 #define PAYLOADS "org.apache.hudi.common.model."
 #define EVENT_TIME_STRATEGY "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5"
 #define COMMIT_TIME_STRATEGY "ce9acb64-bde0-424c-9b91-f6ebba25356d"
 #define PAYLOAD_STRATEGY "00000000-0000-0000-0000-000000000000"
 #define DEBEZIUM_UNAVAILABLE "__debezium_unavailable_value"
-
-enum status hudi_file_is_young(const char *path, bool *out, struct error *err)
-{
-    struct fs_entry entry;
-    TRY(fs_stat(path, &entry, err));
-    int64_t now_ms = clock_system_ms();
-    *out = entry.modified_ms > now_ms - YOUNG_MS && entry.modified_ms < now_ms + YOUNG_MS;
-    return STATUS_OK;
-}
-
-enum status hudi_excuse_if_young(const char *path, struct error *err)
-{
-    bool is_young = false;
-    if (err->status == STATUS_CORRUPT)
-        TRY(hudi_file_is_young(path, &is_young, err));
-    if (is_young)
-        err->status = STATUS_BUSY;
-    return error_status(err);
-}
 
 enum status hudi_config_exists(const char *location, struct arena *arena, bool *out,
                                struct error *err)
@@ -107,8 +87,7 @@ static enum status read_file(const char *location, const char *name, struct aren
     if (hudi_properties_parse(text, arena, out, err) == STATUS_OK &&
         check_whole(out, arena, err) == STATUS_OK)
         return STATUS_OK;
-    error_prefix(err, "%s", path);
-    return hudi_excuse_if_young(path, err);
+    return unfinished_blame(path, err);
 }
 
 /* An update copies the file to the backup, rewrites it and removes the backup. So if the backup is

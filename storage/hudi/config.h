@@ -63,11 +63,4 @@ MUST_CHECK enum status hudi_config_load(const struct table *table, struct arena 
 MUST_CHECK enum status hudi_config_exists(const char *location, struct arena *arena, bool *out,
                                           struct error *err);
 
-/* Whether a file changed so recently that its writer may not have finished. */
-MUST_CHECK enum status hudi_file_is_young(const char *path, bool *out, struct error *err);
-
-/* For an error that came from parsing a file: turns STATUS_CORRUPT into STATUS_BUSY if the file is
- * young. Yields the status. */
-MUST_CHECK enum status hudi_excuse_if_young(const char *path, struct error *err);
-
 #endif

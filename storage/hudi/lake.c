@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "storage/fs/location.h"
+#include "storage/table/unfinished.h"
 
 enum status hudi_lake_open(const struct table *table, struct arena *arena, struct hudi_lake *out,
                            struct error *err)
@@ -31,13 +32,16 @@ static enum status parse_file(const char *path, bool is_plan, struct arena *scra
                               struct arena *arena, struct hudi_facts *out, struct error *err)
 {
     struct slice content;
-    bool is_young = false;
+    struct fs_entry entry;
     TRY(fs_read_all(path, LIMIT_METADATA_BYTES, scratch, &content, err));
     if (hudi_facts_parse(content, path, arena, out, err) != STATUS_OK)
-        return hudi_excuse_if_young(path, err);
-    if (out->is_empty && !is_plan)
-        TRY(hudi_file_is_young(path, &is_young, err));
-    return is_young ? error_set(err, STATUS_BUSY, "%s is still being written", path) : STATUS_OK;
+        return unfinished_blame(path, err);
+    if (!out->is_empty || is_plan)
+        return STATUS_OK;
+    TRY(fs_stat(path, &entry, err));
+    if (unfinished_is_likely(&entry))
+        return error_set(err, STATUS_BUSY, "%s is probably still being written", path);
+    return STATUS_OK;
 }
 
 enum status hudi_lake_read_facts(const struct hudi_lake *lake, const struct hudi_instant *instant,

@@ -1,12 +1,10 @@
 #include "storage/paimon/branch.h"
 
-#include "core/clock.h"
 #include "core/limits.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define YOUNG_MS (5 * SECOND_MS)
 #define NAME_MAX_BYTES 240
 
 bool paimon_name_is_safe(const char *name)
@@ -176,26 +174,6 @@ enum status paimon_json_parse(struct slice text, json_t **out, struct error *err
     if (fault.text[0] == '\0' || json_error_code(&fault) == json_error_out_of_memory)
         return error_set(err, STATUS_NO_MEMORY, "out of memory");
     return error_set(err, STATUS_CORRUPT, "not JSON at line %d: %s", fault.line, fault.text);
-}
-
-bool paimon_entry_is_young(const struct fs_entry *entry)
-{
-    return llabs(clock_system_ms() - entry->modified_ms) < YOUNG_MS;
-}
-
-bool paimon_file_is_young(const char *path)
-{
-    struct fs_entry entry;
-    struct error ignored;
-    return fs_stat(path, &entry, &ignored) == STATUS_OK && paimon_entry_is_young(&entry);
-}
-
-enum status paimon_blame_file(const char *path, struct error *err)
-{
-    if (err->status != STATUS_CORRUPT || !paimon_file_is_young(path))
-        return error_wrap(err, "%s", path);
-    err->status = STATUS_BUSY;
-    return error_wrap(err, "%s is probably still being written", path);
 }
 
 enum status paimon_missing_is_expired(enum status status, struct error *err)

@@ -71,13 +71,6 @@ MUST_CHECK enum status paimon_branch_hold(struct paimon_branch *branch, struct b
 /* Parses a JSON object. The caller releases it. */
 MUST_CHECK enum status paimon_json_parse(struct slice text, json_t **out, struct error *err);
 
-/* Whether a file changed within the last few seconds, so that its writer may not have finished. */
-bool paimon_entry_is_young(const struct fs_entry *entry);
-bool paimon_file_is_young(const char *path);
-
-/* Names the file in an error from parsing it. A young file is STATUS_BUSY instead of corrupt. */
-MUST_CHECK enum status paimon_blame_file(const char *path, struct error *err);
-
 /* For reads on behalf of a snapshot: a missing file becomes STATUS_EXPIRED. */
 MUST_CHECK enum status paimon_missing_is_expired(enum status status, struct error *err);
 

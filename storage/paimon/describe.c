@@ -4,6 +4,7 @@
 #include "storage/paimon/event_times.h"
 #include "storage/paimon/options.h"
 #include "storage/paimon/snapshot.h"
+#include "storage/table/unfinished.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,7 @@ static enum status read_tag(struct paimon_branch *branch, const struct fs_entry 
 {
     struct tag tag = {branch, entry->name};
     const void *id = NULL;
-    if (paimon_entry_is_young(entry)) {
+    if (unfinished_is_likely(entry)) {
         TRY(build_tag_id(&tag, branch->arena, &id, err));
     } else {
         struct buffer key = {0};

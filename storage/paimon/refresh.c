@@ -2,6 +2,7 @@
 
 #include "storage/paimon/commit.h"
 #include "storage/paimon/describe.h"
+#include "storage/table/unfinished.h"
 
 #include <inttypes.h>
 
@@ -156,7 +157,7 @@ static enum status judge_failure(struct refresh *refresh, int64_t id, struct are
     if (status != STATUS_OK)
         return status == STATUS_NOT_FOUND ? skip_hole(refresh, id, arena, err) : status;
     *err = failure;
-    if (paimon_entry_is_young(&entry)) {
+    if (unfinished_is_likely(&entry)) {
         err->status = STATUS_BUSY;
         return error_wrap(err, "snapshot %" PRId64 " is probably still being written", id);
     }

@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "storage/paimon/options.h"
+#include "storage/table/unfinished.h"
 
 #include <inttypes.h>
 
@@ -258,7 +259,7 @@ static enum status read_schema(struct paimon_branch *branch, int64_t id, struct 
     buffer_add(&key, text);
     const void *thing = NULL;
     if (paimon_branch_hold(branch, &key, build_schema, &text, &thing, err) != STATUS_OK)
-        return paimon_blame_file(path, err);
+        return unfinished_blame(path, err);
     *out = thing;
     if ((*out)->id != id)
         return error_set(err, STATUS_CORRUPT, "%s holds schema %" PRId64, path, (*out)->id);
