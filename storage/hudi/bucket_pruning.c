@@ -2,8 +2,8 @@
 
 #include "storage/hudi/key_sample.h"
 
-/* Keys that were hashed otherwise fit by chance one time in two at most. */
-#define CONVINCING_KEYS 32
+/* A hash code that was not the writer's fits by chance one time in two at most. */
+#define CONVINCING_CODES 32
 
 struct pruner {
     struct hudi_lake *lake;
@@ -38,18 +38,39 @@ static bool is_wanted(const struct pruner *pruner, const struct hudi_slice *slic
     return map_find(&pruner->wanted, slice_over(&bucket, sizeof bucket)) != NULL;
 }
 
+/* Keys that share their hashed fields fit or fail together, and so count as one. */
+static enum status is_convincing(const struct pruner *pruner, const struct hudi_key_sample *sample,
+                                 enum hudi_parser parser, int64_t bucket, bool *out,
+                                 struct error *err)
+{
+    int32_t codes[CONVINCING_CODES];
+    size_t distinct = 0;
+    *out = false;
+    for (size_t i = 0; i < sample->keys.count; i++) {
+        struct vector values;
+        TRY(hudi_hashed_values(parser, ((const struct slice *)sample->keys.items)[i],
+                               hudi_hash_fields(pruner->lake), pruner->lake->arena, &values, err));
+        if (hudi_simple_bucket(&values, pruner->count) != bucket)
+            return STATUS_OK;
+        int32_t code = hudi_simple_bucket(&values, INT32_MAX);
+        size_t at = 0;
+        while (at < distinct && codes[at] != code)
+            at++;
+        if (at == distinct && distinct < CONVINCING_CODES)
+            codes[distinct++] = code;
+    }
+    *out = distinct == CONVINCING_CODES;
+    return STATUS_OK;
+}
+
 static enum status bears_out(const struct pruner *pruner, const struct hudi_slice *slice, bool *out,
                              struct error *err)
 {
     const struct hudi_key_sample *sample = NULL;
     TRY(hudi_key_sample(pruner->lake, slice, &sample, err));
     *out = false;
-    for (enum hudi_parser parser = 0; parser < HUDI_PARSER_COUNT && !*out; parser++) {
-        size_t fitting = 0;
-        TRY(hudi_sample_count_in(sample, parser, hudi_hash_fields(pruner->lake), pruner->count,
-                                 bucket_of(pruner, slice), pruner->lake->arena, &fitting, err));
-        *out = fitting == sample->keys.count && fitting >= CONVINCING_KEYS;
-    }
+    for (enum hudi_parser parser = 0; parser < HUDI_PARSER_COUNT && !*out; parser++)
+        TRY(is_convincing(pruner, sample, parser, bucket_of(pruner, slice), out, err));
     return STATUS_OK;
 }
 

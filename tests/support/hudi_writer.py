@@ -116,12 +116,16 @@ def parquet_page(values: Sequence[int | str | None]) -> bytes:
 
 
 def parquet(commit: str, rows: Sequence[Row]) -> bytes:
+    return parquet_of({**dict.fromkeys(META, "string"), **DATA}, stamped(commit, rows))
+
+
+def parquet_of(columns: Mapping[str, str], rows: Sequence[Row]) -> bytes:
     """One plain, uncompressed page for each column."""
-    columns, count = {**dict.fromkeys(META, "string"), **DATA}, Long(len(rows))
+    count = Long(len(rows))
     data, chunks = b"PAR1", []
     schema: list[dict[int, Any]] = [{4: "row", 5: len(columns)}]
     for index, (name, kind) in enumerate(columns.items()):
-        page = parquet_page([row[index] for row in stamped(commit, rows)])
+        page = parquet_page([row[index] for row in rows])
         physical, start, size = 6 if kind == "string" else 2, Long(len(data)), Long(len(page))
         schema.append({1: physical, 3: 1, 4: name, **({6: 0} if kind == "string" else {})})
         about = {1: physical, 2: [0], 3: [name], 4: 0, 5: count, 6: size, 7: size, 9: start}

@@ -313,6 +313,19 @@ class BucketTest(TableTest):
             placed = server.get(f"{table.url}/bucket", {"key.id": 1, "partition": "p"})
             self.assertIn("correct buckets.count", " ".join(placed["warnings"]))
 
+    def test_keys_that_share_their_hashed_field_do_not_bear_a_count_out(self) -> None:
+        table = self.table(table_recordkey_fields="id,ts")
+        commit, columns = table.begin(), {**dict.fromkeys(hudi.META, "string"), **hudi.DATA}
+        self.assertEqual([java_bucket(key, 8) for key in (1, 6)], [0, 5])
+        for key in 1, 6:
+            group = f"{java_bucket(key, 4):08}-g"
+            rows = [(commit, "", f"id:{key},ts:{ts}", key, ts, "a", None) for ts in range(60)]
+            table.store(commit, f"{group}_0-0-0_{commit}.parquet", hudi.parquet_of(columns, rows))
+        table.finish(commit)
+        server = self.start(config={"tables": {"t": {"buckets": {"count": 8, "fields": ["id"]}}}})
+        found = self.read(server, table, **{"key.id": 6, "key.ts": 5})
+        self.assertEqual(found, [(6, 5, "a", None)])
+
     def test_a_count_that_nothing_gives_names_the_setting(self) -> None:
         table = self.bucketed("t")
         answer = self.start().call("GET", f"{table.url}/bucket", {"key.id": 1, "partition": "p"})
