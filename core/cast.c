@@ -235,6 +235,15 @@ static enum status cut_timestamp(const struct cast *cast, struct value *value,
     return STATUS_OK;
 }
 
+static enum status relabel_microseconds(const struct cast *cast, struct value *value,
+                                        struct cast_work *work)
+{
+    if (cast->from->precision != 6 || cast->to->precision != 3)
+        return cut_timestamp(cast, value, work);
+    *value = value_of_ticks(value_ticks(*value, 1000000), 1000);
+    return STATUS_OK;
+}
+
 /* To text. */
 
 /* The whole seconds, then the fraction without its final zeros beyond `least_digits`. */
@@ -465,6 +474,7 @@ static const struct rule {
     {KIND(DATE), KIND(TIMESTAMP), 0, date_to_timestamp},
     {KIND(TIME), KIND(TIMESTAMP), 0, time_to_timestamp},
     {KIND(TIMESTAMP), KIND(DATE) | KIND(TIME), 0, timestamp_to_part},
+    {KIND(TIMESTAMP), KIND(TIMESTAMP), RELABEL_MICROSECONDS, relabel_microseconds},
     {KIND(TIMESTAMP), KIND(TIMESTAMP), 0, cut_timestamp},
 };
 

@@ -12,6 +12,8 @@ enum field_match {
 
     /* May be added to either: the float 0.1 widens to the double 0.1, not 0.10000000149. */
     WIDEN_AS_PRINTED = 2,
+    /* So may this: microseconds read as milliseconds were mislabelled, and keep their count. */
+    RELABEL_MICROSECONDS = 4,
 };
 
 struct conversion; /* immutable */

@@ -1,9 +1,9 @@
 #include "storage/hudi/change_list.h"
 
-#include "core/convert.h"
 #include "storage/formats/window.h"
 #include "storage/hudi/data_block.h"
 #include "storage/hudi/datum.h"
+#include "storage/hudi/stored_rows.h"
 
 /* A change file is a log of records {op, ts_ms, before, after}, where op is i, u or d. Its rows
  * lack the meta columns, field ids and partition columns that were dropped. */
@@ -33,7 +33,7 @@ static enum status add_image(struct collector *collector, const char *kind, stru
     if (!datum_is(image, TYPE_STRUCT))
         return error_set(err, STATUS_CORRUPT, "a change lacks its row");
     if (image.type != collector->image_type)
-        TRY(conversion_plan(image.type, collector->type, MATCH_BY_NAME | WIDEN_AS_PRINTED,
+        TRY(conversion_plan(image.type, collector->type, MATCH_BY_NAME | HUDI_CASTS,
                             collector->scratch, &collector->conversion, err));
     collector->image_type = image.type;
     TRY(conversion_apply(collector->conversion, &image.value, 1, collector->scratch, err));

@@ -1,13 +1,11 @@
 #include "storage/hudi/stored_rows.h"
 
-#include "core/convert.h"
 #include "core/text.h"
 #include "core/value_text.h"
 
-/* What is done to a column after it has been converted. */
+/* A column that the file lacks, and whose value is neither null nor its default. */
 struct patch {
     size_t column;
-    bool is_mislabelled; /* milliseconds that the file calls microseconds; else `constant` */
     struct value constant;
 };
 
@@ -24,12 +22,8 @@ static enum status next_patched(struct batch_reader *rows, struct batch *out, st
     for (size_t i = 0; i < reader->patches.count && out->rows > 0; i++) {
         const struct patch *patch = (const struct patch *)reader->patches.items + i;
         struct value *cells = out->columns[patch->column];
-        for (size_t row = 0; row < out->rows; row++) {
-            if (!patch->is_mislabelled)
-                cells[row] = patch->constant;
-            else if (cells[row].present)
-                cells[row] = value_of_ticks(value_ticks(cells[row], 1000000), 1000);
-        }
+        for (size_t row = 0; row < out->rows; row++)
+            cells[row] = patch->constant;
     }
     return STATUS_OK;
 }
@@ -82,40 +76,22 @@ static size_t find_source(const struct type *from, const struct field *field, bo
     return is_another ? FIELD_ABSENT : index;
 }
 
-/* Some writers before 1.1 stored milliseconds under the label of microseconds. Hudi believes the
- * table's schema. */
-static bool is_mislabelled(const struct type *stored, const struct type *wanted)
-{
-    return stored->kind == TYPE_TIMESTAMP && wanted->kind == TYPE_TIMESTAMP &&
-           stored->precision == 6 && wanted->precision == 3;
-}
-
-/* `from_fields` are those of `from`, which a mislabelled column changes. */
 static enum status plan_patches(const struct hudi_reading *reading, struct hudi_origin origin,
-                                const struct type *from, struct field *from_fields,
-                                const struct type *to, struct arena *arena, struct vector *patches,
-                                struct error *err)
+                                const struct type *from, const struct type *to, struct arena *arena,
+                                struct vector *patches, struct error *err)
 {
     const struct hudi_config *config = reading->config;
     for (size_t i = 0; i < to->field_count; i++) {
         const struct field *field = &to->fields[i];
-        bool may_need_patch = origin.is_partial || config->drops_partition_columns ||
-                              field->type->kind == TYPE_TIMESTAMP;
-        if (!may_need_patch)
-            continue;
-        size_t source = find_source(from, field, reading->schema.history != NULL);
         size_t step = strings_find(config->partition_fields, field->name);
+        bool is_in_path = config->drops_partition_columns && step < config->partition_fields.count;
+        if ((!is_in_path && !origin.is_partial) ||
+            find_source(from, field, reading->schema.history != NULL) != FIELD_ABSENT)
+            continue;
         struct patch patch = {.column = i, .constant = HUDI_UNSET_VALUE};
-        if (source != FIELD_ABSENT && is_mislabelled(from_fields[source].type, field->type)) {
-            from_fields[source].type = field->type;
-            patch.is_mislabelled = true;
-        } else if (source == FIELD_ABSENT && config->drops_partition_columns &&
-                   step < config->partition_fields.count) {
+        if (is_in_path)
             TRY(value_from_path(config, origin.partition, step, field, arena, &patch.constant,
                                 err));
-        } else if (source != FIELD_ABSENT || !origin.is_partial) {
-            continue;
-        }
         struct patch *slot = vector_push(patches, sizeof *slot, arena, err);
         if (slot == NULL)
             return error_status(err);
@@ -126,7 +102,7 @@ static enum status plan_patches(const struct hudi_reading *reading, struct hudi_
 
 static enum field_match match_of(const struct hudi_reading *reading)
 {
-    return (reading->schema.history == NULL ? MATCH_BY_NAME : MATCH_BY_ID) | WIDEN_AS_PRINTED;
+    return (reading->schema.history == NULL ? MATCH_BY_NAME : MATCH_BY_ID) | HUDI_CASTS;
 }
 
 static enum status identify(const struct hudi_reading *reading, int64_t instant,
@@ -143,19 +119,11 @@ static enum status plan_adaption(const struct hudi_reading *reading, struct hudi
                                  struct error *err)
 {
     TRY(identify(reading, origin.instant, from, arena, err));
-    struct type copy = **from;
-    struct field *fields = arena_array(arena, copy.field_count, sizeof *fields, err);
-    *out = fields == NULL ? NULL : arena_array(arena, 1, sizeof **out, err);
+    *out = arena_array(arena, 1, sizeof **out, err);
     if (*out == NULL)
         return error_status(err);
-    for (size_t i = 0; i < copy.field_count; i++)
-        fields[i] = copy.fields[i];
-    copy.fields = fields;
-    *from = type_new(copy, arena, err);
-    if (*from == NULL)
-        return error_status(err);
     (*out)->rows = (struct batch_reader){to, next_patched, close_patched};
-    return plan_patches(reading, origin, *from, fields, to, arena, &(*out)->patches, err);
+    return plan_patches(reading, origin, *from, to, arena, &(*out)->patches, err);
 }
 
 enum status hudi_rows_adapt(const struct hudi_reading *reading, struct hudi_origin origin,

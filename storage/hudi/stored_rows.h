@@ -2,9 +2,14 @@
 #ifndef STORAGE_HUDI_STORED_ROWS_H
 #define STORAGE_HUDI_STORED_ROWS_H
 
+#include "core/convert.h"
 #include "storage/formats/parquet.h"
 #include "storage/hudi/file_slice.h"
 #include "storage/hudi/reading.h"
+
+/* Some writers before 1.1 stored milliseconds under the label of microseconds. Hudi believes the
+ * table's schema. */
+#define HUDI_CASTS (WIDEN_AS_PRINTED | RELABEL_MICROSECONDS)
 
 /* The cell of a column that a partial update leaves alone: a null with a mark. */
 #define HUDI_UNSET_VALUE ((struct value){.size = 1})

@@ -37,7 +37,7 @@ def avro(value: int | str | None) -> bytes:
     return zigzag(1) + zigzag(value)
 
 
-def schema_of(columns: Mapping[str, str]) -> str:
+def schema_of(columns: Mapping[str, Any]) -> str:
     fields = [{"name": name, "type": ["null", kind]} for name, kind in columns.items()]
     return json.dumps({"type": "record", "name": "row", "fields": fields})
 
@@ -57,7 +57,7 @@ def block(kind: int, header: Mapping[int, str], content: bytes) -> bytes:
 def records(
     commit: str,
     rows: Sequence[Row],
-    columns: Mapping[str, str] = DATA,
+    columns: Mapping[str, Any] = DATA,
     header: Mapping[int, str] | None = None,
 ) -> bytes:
     encoded = [b"".join(map(avro, row)) for row in stamped(commit, rows)]
@@ -147,6 +147,7 @@ class Table:
         (path / "p/.hoodie_partition_metadata").touch()
         self.stats: dict[str, list[dict[str, Any]]] = {}  # by pending commit
         self.actions: dict[str, str] = {}
+        self.columns: Mapping[str, Any] = DATA  # as commits state them
         self.slices: dict[str, str] = {}  # the instant that names each group's logs, in version 6
         stored = {
             "table.name": "t",
@@ -194,7 +195,7 @@ class Table:
         content = {
             "partitionToWriteStats": {"p": self.stats.pop(commit)},
             "partitionToReplaceFileIds": {"p": list(replaced)} if replaced else {},
-            "extraMetadata": {"schema": schema_of(DATA)},
+            "extraMetadata": {"schema": schema_of(self.columns)},
             "operationType": operation,
         }
         stem = f"{commit}_{self.tick()}" if self.version >= 8 else commit

@@ -97,6 +97,20 @@ class SliceTest(TableTest):
         table.finish(commit)
         self.assertEqual(self.read(self.start(), table), rows_of([3], 2, "second"))
 
+    def test_mislabelled_milliseconds_are_believed_at_any_depth(self) -> None:
+        def columns(unit: str) -> dict[str, Any]:
+            moment = {"type": "long", "logicalType": f"timestamp-{unit}"}
+            inner = {"type": "record", "name": "inner", "fields": [{"name": "at", "type": moment}]}
+            return {**hudi.DATA, "at": moment, "inner": inner}
+
+        table = self.table()
+        table.columns = columns("millis")
+        commit, ms = table.begin(), 1_700_000_000_123
+        table.log(commit, hudi.records(commit, [(1, 1, "a", None, ms, ms)], columns("micros")))
+        table.finish(commit)
+        (row,) = streamed(self.start(), f"{table.url}/records")
+        self.assertEqual([row["at"], row["inner"]["at"]], ["2023-11-14T22:13:20.123Z"] * 2)
+
     def test_without_meta_fields_logs_merge_by_the_key_fields(self) -> None:
         table = self.table(populate_meta_fields="false")
         commit = table.insert(rows_of([1, 2, 3], 1, "first"))
