@@ -6,8 +6,6 @@
 #include "storage/hudi/data_block.h"
 #include "storage/table/unfinished.h"
 
-#include <stdlib.h>
-
 #define LOG_PREFIX ".commits_.archive."
 #define MANIFEST_PREFIX "manifest_"
 
@@ -277,11 +275,17 @@ static enum status visit_history(const struct walk *walk, struct parquet *parque
     return status;
 }
 
+enum status hudi_archive_open(const struct hudi_archive_file *file, struct file **out,
+                              struct error *err)
+{
+    return blame_archive(fs_open(file->path, file->size, out, err), err);
+}
+
 static enum status visit_file(const struct walk *walk, struct error *err)
 {
     struct arena scratch = arena_child(walk->lake->arena);
     struct file *file = NULL;
-    TRY(blame_archive(fs_open(walk->file->path, walk->file->size, &file, err), err));
+    TRY(hudi_archive_open(walk->file, &file, err));
     enum status status = STATUS_OK;
     if (walk->lake->config.has_completion_times) {
         struct parquet *parquet = NULL;
@@ -299,9 +303,10 @@ static enum status visit_file(const struct walk *walk, struct error *err)
 }
 
 enum status hudi_archive_visit(const struct hudi_lake *lake, const struct hudi_archive_file *file,
-                               hudi_archive_visitor *visit, void *context, struct error *err)
+                               bool with_content, hudi_archive_visitor *visit, void *context,
+                               struct error *err)
 {
-    return visit_file(&(struct walk){lake, file, visit, context, true}, err);
+    return visit_file(&(struct walk){lake, file, visit, context, with_content}, err);
 }
 
 enum status hudi_archived_facts(const struct hudi_archived *entry, struct arena *arena,
@@ -311,90 +316,5 @@ enum status hudi_archived_facts(const struct hudi_archived *entry, struct arena 
         return hudi_facts_of_record(entry->record, arena, out, err);
     if (hudi_facts_parse(entry->content, entry->path, arena, out, err) != STATUS_OK)
         return error_wrap(err, "archived instant %s", entry->instant.id);
-    return STATUS_OK;
-}
-
-/* An index is a vector of one file's instants without their texts, by number. */
-struct index_builder {
-    struct walk walk;
-    struct arena *arena;
-    struct vector *instants;
-};
-
-static enum status index_entry(void *context, const struct hudi_archived *entry, struct error *err)
-{
-    struct index_builder *builder = context;
-    if (entry->instant.action > HUDI_INDEXING)
-        return STATUS_OK;
-    struct hudi_instant *slot = vector_push(builder->instants, sizeof *slot, builder->arena, err);
-    if (slot == NULL)
-        return error_status(err);
-    *slot = entry->instant;
-    slot->id = NULL;
-    return STATUS_OK;
-}
-
-static enum status build_index(void *context, struct arena *arena, const void **thing,
-                               struct error *err)
-{
-    struct index_builder *builder = context;
-    builder->arena = arena;
-    *thing = builder->instants = arena_array(arena, 1, sizeof *builder->instants, err);
-    if (builder->instants == NULL)
-        return error_status(err);
-    TRY(visit_file(&builder->walk, err));
-    vector_sort(builder->instants, sizeof(struct hudi_instant), hudi_instant_compare);
-    return STATUS_OK;
-}
-
-static enum status hold_index(const struct hudi_lake *lake, const struct hudi_archive_file *file,
-                              struct hudi_holds *holds, const struct vector **out,
-                              struct error *err)
-{
-    struct index_builder builder = {.walk = {lake, file, index_entry, &builder, false}};
-    struct file *opened = NULL;
-    const void *thing = NULL;
-    TRY(blame_archive(fs_open(file->path, file->size, &opened, err), err));
-    enum status status =
-        hudi_hold(holds, "archive", file_identity(opened), build_index, &builder, &thing, err);
-    file_close(opened);
-    *out = thing;
-    return status;
-}
-
-enum status hudi_archive_position(struct hudi_lake *lake, const struct hudi_archive *archive,
-                                  int64_t number, int64_t *out, struct error *err)
-{
-    const struct hudi_instant wanted = {.number = number};
-    *out = COMMIT_NONE;
-    for (size_t i = archive->count; i-- > 0 && *out == COMMIT_NONE;) {
-        const struct vector *index = NULL;
-        if (number < archive->files[i].first || number > archive->files[i].last)
-            continue;
-        TRY(hold_index(lake, &archive->files[i], &lake->holds, &index, err));
-        const struct hudi_instant *found =
-            index->count == 0
-                ? NULL
-                : bsearch(&wanted, index->items, index->count, sizeof wanted, hudi_instant_compare);
-        if (found != NULL)
-            *out = found->position;
-    }
-    return STATUS_OK;
-}
-
-enum status hudi_archive_last_position(struct hudi_lake *lake, const struct hudi_archive *archive,
-                                       int64_t *out, struct error *err)
-{
-    *out = COMMIT_NONE;
-    for (size_t i = archive->count; i-- > 0 && *out == COMMIT_NONE;) {
-        const struct vector *index = NULL;
-        TRY(hold_index(lake, &archive->files[i], &lake->holds, &index, err));
-        for (size_t j = 0; j < index->count; j++) {
-            const struct hudi_instant *instant = (const struct hudi_instant *)index->items + j;
-            if (hudi_is_commit(instant) && instant->position > *out &&
-                hudi_timeline_find(&lake->timeline, instant->number) == NULL)
-                *out = instant->position;
-        }
-    }
     return STATUS_OK;
 }

@@ -33,23 +33,17 @@ struct hudi_archived {
 typedef enum status hudi_archive_visitor(void *context, const struct hudi_archived *entry,
                                          struct error *err);
 
-/* Shows each instant of one file, in the file's order. */
+/* STATUS_CORRUPT if it is missing. */
+MUST_CHECK enum status hudi_archive_open(const struct hudi_archive_file *file, struct file **out,
+                                         struct error *err);
+
+/* Shows each instant of one file, in the file's order. Facts need `with_content`. */
 MUST_CHECK enum status hudi_archive_visit(const struct hudi_lake *lake,
-                                          const struct hudi_archive_file *file,
+                                          const struct hudi_archive_file *file, bool with_content,
                                           hudi_archive_visitor *visit, void *context,
                                           struct error *err);
 
 MUST_CHECK enum status hudi_archived_facts(const struct hudi_archived *entry, struct arena *arena,
                                            struct hudi_facts *out, struct error *err);
-
-/* An archived instant's position, or COMMIT_NONE if there is no such instant. */
-MUST_CHECK enum status hudi_archive_position(struct hudi_lake *lake,
-                                             const struct hudi_archive *archive, int64_t number,
-                                             int64_t *out, struct error *err);
-
-/* The position of the newest commit that is archived and no longer active, or COMMIT_NONE. */
-MUST_CHECK enum status hudi_archive_last_position(struct hudi_lake *lake,
-                                                  const struct hudi_archive *archive, int64_t *out,
-                                                  struct error *err);
 
 #endif

@@ -326,3 +326,12 @@ bool hudi_facts_are_service(const struct hudi_facts *facts, const struct hudi_in
     struct strings services = {SERVICES, COUNT_OF(SERVICES)};
     return strings_find(services, facts->operation) < services.count;
 }
+
+bool hudi_facts_are_silent(const struct hudi_facts *facts, const struct hudi_instant *instant)
+{
+    const struct hudi_touch *touches = facts->touches.items;
+    for (size_t i = 0; i < facts->touches.count; i++)
+        if (touches[i].writes.count > 0 || touches[i].replaced.count > 0)
+            return hudi_facts_are_service(facts, instant);
+    return true;
+}

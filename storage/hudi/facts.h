@@ -51,4 +51,7 @@ MUST_CHECK enum status hudi_facts_of_record(struct datum record, struct arena *a
 /* Whether a commit, or the plan of one, only rearranges rows. */
 bool hudi_facts_are_service(const struct hudi_facts *facts, const struct hudi_instant *instant);
 
+/* Whether a commit changes no row: a service, or a write of nothing. */
+bool hudi_facts_are_silent(const struct hudi_facts *facts, const struct hudi_instant *instant);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/limits.h"
+#include "storage/hudi/archive_index.h"
 
 #include <limits.h>
 

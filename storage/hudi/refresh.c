@@ -1,6 +1,7 @@
 #include "storage/hudi/refresh.h"
 
 #include "storage/fs/location.h"
+#include "storage/hudi/archive_index.h"
 #include "storage/hudi/commit_report.h"
 #include "storage/hudi/describe.h"
 #include "storage/hudi/file_report.h"
@@ -335,7 +336,7 @@ static enum status add_new_commits(struct refresh *refresh, struct error *err)
     struct hudi_archive recent = refresh->archive;
     narrow_archive(refresh, &recent);
     for (size_t i = 0; i < recent.count; i++)
-        TRY(hudi_archive_visit(refresh->lake, &recent.files[i], add_archived, refresh, err));
+        TRY(hudi_archive_visit(refresh->lake, &recent.files[i], true, add_archived, refresh, err));
     for (size_t i = 0; i < timeline->completed_count; i++)
         TRY(add_active(refresh, timeline->completed[i], err));
     return STATUS_OK;

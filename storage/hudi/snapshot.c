@@ -1,6 +1,6 @@
 #include "storage/hudi/snapshot.h"
 
-#include "storage/hudi/archive.h"
+#include "storage/hudi/archive_index.h"
 
 #include <stdlib.h>
 

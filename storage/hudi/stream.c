@@ -1,40 +1,51 @@
 #include "storage/hudi/stream.h"
 
-#include "storage/hudi/archive.h"
+#include "storage/hudi/archive_index.h"
 #include "storage/hudi/snapshot.h"
 
-/* Only the newest few are looked into: they are what makes an idle consumer seem to lag. */
+/* The newest few are looked into: they are what makes an idle consumer seem to lag. */
 #define INSPECTED_COMMITS 8
 
 static enum status is_silent(struct hudi_lake *lake, const struct hudi_instant *commit, bool *out,
                              struct error *err)
 {
     const struct hudi_facts *facts = NULL;
+    *out = commit->is_service;
+    if (*out)
+        return STATUS_OK;
     TRY(hudi_lake_facts(lake, commit, &facts, err));
-    *out = hudi_facts_are_service(facts, commit) || facts->touches.count == 0;
+    *out = hudi_facts_are_silent(facts, commit);
     return STATUS_OK;
 }
 
 /* Changes are read from the state before a commit, which is gone below the cleaner's bound and is
- * not known for commits that only a savepoint keeps from the archive. */
-static enum status find_lost(struct hudi_lake *lake, int64_t changes_from, int64_t *out,
-                             struct error *err)
+ * not known for commits that only a savepoint keeps from the archive. A commit without changes
+ * loses none: no offset names it, so a consumer of an idle table stays behind any number of them.
+ * The archive is searched for that only on behalf of a reader whom it would otherwise overtake. */
+static enum status find_lost(struct hudi_lake *lake, int64_t from_position, int64_t changes_from,
+                             int64_t *out, struct error *err)
 {
     const struct hudi_timeline *timeline = &lake->timeline;
     struct hudi_archive archive;
     TRY(hudi_archive_list(lake, &archive, err));
-    TRY(hudi_archive_last_position(lake, &archive, out, err));
+    TRY(hudi_archive_last_position(lake, &archive, false, out, err));
+    if (from_position != COMMIT_NONE && from_position <= *out)
+        TRY(hudi_archive_last_position(lake, &archive, true, out, err));
     for (size_t i = timeline->completed_count;
          i-- > 0 && timeline->completed[i]->position > *out;) {
         const struct hudi_instant *instant = timeline->completed[i];
-        if (hudi_is_commit(instant) && !instant->is_service && instant->number < changes_from)
+        bool is_harmless = !hudi_is_commit(instant) || instant->number >= changes_from;
+        if (!is_harmless)
+            TRY(is_silent(lake, instant, &is_harmless, err));
+        if (!is_harmless)
             *out = instant->position;
     }
     return STATUS_OK;
 }
 
-static enum status add_commit(struct hudi_lake *lake, size_t index, int64_t states_from,
-                              struct stream_commit *out, struct error *err)
+static enum status add_commit(struct hudi_lake *lake, size_t index,
+                              const struct hudi_retention *retention, struct stream_commit *out,
+                              struct error *err)
 {
     const struct hudi_instant *commit = lake->timeline.completed[index];
     int64_t time_ms = hudi_instant_time(commit->position, lake->config.zone);
@@ -43,9 +54,10 @@ static enum status add_commit(struct hudi_lake *lake, size_t index, int64_t stat
         .position = commit->position,
         .time_ms =
             time_ms != TIME_NONE ? time_ms : hudi_instant_time(commit->number, lake->config.zone),
-        .has_state = commit->number >= states_from || commit->is_savepointed,
+        .has_state = commit->number >= retention->states_from || commit->is_savepointed,
         .is_silent = commit->is_service};
-    if (out->is_silent || index + INSPECTED_COMMITS < lake->timeline.completed_count)
+    if (commit->number >= retention->changes_from &&
+        index + INSPECTED_COMMITS < lake->timeline.completed_count)
         return STATUS_OK;
     return is_silent(lake, commit, &out->is_silent, err);
 }
@@ -65,7 +77,7 @@ static enum status fill_window(struct hudi_lake *lake, int64_t from_position, si
     *out = (struct stream_window){.commits = commits,
                                   .pending_id = pending == NULL ? NULL : pending->id,
                                   .retained = retention.commits};
-    TRY(find_lost(lake, retention.changes_from, &out->lost_position, err));
+    TRY(find_lost(lake, from_position, retention.changes_from, &out->lost_position, err));
     const struct hudi_instant *last =
         hudi_timeline_commit_at(timeline, pending == NULL ? COMMIT_NEVER : pending->number);
     if (last == NULL)
@@ -78,7 +90,7 @@ static enum status fill_window(struct hudi_lake *lake, int64_t from_position, si
         const struct hudi_instant *instant = timeline->completed[i];
         if (hudi_is_commit(instant) && instant->position >= from_position &&
             instant->position <= last->position)
-            TRY(add_commit(lake, i, retention.states_from, &commits[out->count++], err));
+            TRY(add_commit(lake, i, &retention, &commits[out->count++], err));
     }
     return STATUS_OK;
 }

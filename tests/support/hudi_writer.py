@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tests.support.paimon_writer import container, record
 from tests.support.timeline import instant
 
 Row = tuple[Any, ...]
@@ -222,6 +223,27 @@ class Table:
         commit = self.begin("compaction")
         self.base(commit, rows, group)
         return self.finish(commit, "COMPACT")
+
+    def clean(self, retain_from: str) -> None:
+        """From version 8. Deletes nothing."""
+        content = container(record("clean", earliestCommitToRetain="string"), [(retain_from,)])
+        (self.path / ".draft").write_bytes(content)
+        (self.path / ".draft").rename(self.timeline / f"{self.tick()}_{self.tick()}.clean")
+
+    def archive(self, commits: Sequence[str]) -> None:
+        """From version 8. Moves them to one more file of the history."""
+        files = [file for commit in commits for file in self.timeline.glob(f"{commit}_*")]
+        rows = [(*file.stem.split("_"), file.suffix[1:], file.read_text()) for file in files]
+        columns = dict.fromkeys(["instantTime", "completionTime", "action", "metadata"], "string")
+        history = self.timeline / "history"
+        history.mkdir(exist_ok=True)
+        (history / f"{min(commits)}_{max(commits)}_0.parquet").write_bytes(
+            parquet_of(columns, rows)
+        )
+        listed = [{"fileName": file.name} for file in history.glob("*.parquet")]
+        (history / f"manifest_{len(listed)}").write_text(json.dumps({"files": listed}))
+        for file in [file for commit in commits for file in self.timeline.glob(f"{commit}*")]:
+            file.unlink()
 
 
 def tuples(rows: Sequence[Mapping[str, Any]]) -> list[Row]:

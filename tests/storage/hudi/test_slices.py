@@ -226,6 +226,23 @@ class ChangesTest(TableTest):
         table.finish(slow)
         self.assertEqual(self.changes(server, consumer), [*before, ("+I", "slow"), ("+I", "quick")])
 
+    def test_only_commits_with_changes_overtake_a_consumer(self) -> None:
+        table = self.table()
+        first = table.insert(rows_of([1], 1, "first"))
+        server = self.start()
+        behind, idle = Consumer(server, "t", "behind"), Consumer(server, "t", "idle")
+        behind.start("earliest")
+        idle.start("latest")
+        empty = [table.finish(table.begin()) for _ in range(16)]
+        table.archive([first, empty[0]])
+        table.archive(empty[1:3])
+        table.clean(empty[-1])
+        table.upsert(rows_of([1], 2, "second"))
+        self.assertEqual(self.changes(server, idle), [("-U", "first"), ("+U", "second")])
+        self.assertEqual([idle.listed()["expired"], behind.listed()["expired"]], [False, True])
+        answer = server.call("POST", f"{behind.path}/poll", body={})
+        self.assert_refused(answer, 410, "expired", "has not read")
+
     def test_change_files_stand_in_for_the_slice_before(self) -> None:
         root = self.lake("hudi_log_blocks_v9")
         first, second = sorted(root.glob("cdc_cow/*.parquet"), key=lambda file: file.name[-25:])
