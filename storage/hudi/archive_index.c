@@ -106,3 +106,29 @@ enum status hudi_archive_last_position(struct hudi_lake *lake, const struct hudi
     }
     return STATUS_OK;
 }
+
+/* The search ends at the first file that lies wholly before both. */
+enum status hudi_archive_crossing(struct hudi_lake *lake, const struct hudi_archive *archive,
+                                  int64_t number, int64_t position, struct vector *out,
+                                  struct error *err)
+{
+    bool has_later = true;
+    for (size_t i = archive->count; i-- > 0 && has_later;) {
+        const struct vector *index = NULL;
+        if (archive->files[i].first > number && archive->files[i].first > position)
+            continue;
+        TRY(hold_index(lake, &archive->files[i], false, &index, err));
+        has_later = archive->files[i].last >= number;
+        for (size_t j = 0; j < index->count; j++) {
+            const struct hudi_instant *instant = (const struct hudi_instant *)index->items + j;
+            has_later |= instant->position > position;
+            if ((instant->number > number) == (instant->position > position))
+                continue;
+            int64_t *slot = vector_push(out, sizeof *slot, lake->arena, err);
+            if (slot == NULL)
+                return error_status(err);
+            *slot = instant->number;
+        }
+    }
+    return STATUS_OK;
+}

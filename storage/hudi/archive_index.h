@@ -16,4 +16,11 @@ MUST_CHECK enum status hudi_archive_last_position(struct hudi_lake *lake,
                                                   bool only_changes, int64_t *out,
                                                   struct error *err);
 
+/* Appends the numbers (int64_t) of the archived instants that lie on one side of `number` but
+ * completed on the other side of `position`. The vector grows in the lake's arena. */
+MUST_CHECK enum status hudi_archive_crossing(struct hudi_lake *lake,
+                                             const struct hudi_archive *archive, int64_t number,
+                                             int64_t position, struct vector *out,
+                                             struct error *err);
+
 #endif

@@ -11,13 +11,16 @@ static int compare_numbers(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static bool has_number(const struct vector *sorted, int64_t number)
+{
+    return sorted->count > 0 &&
+           bsearch(&number, sorted->items, sorted->count, sizeof number, compare_numbers) != NULL;
+}
+
 bool hudi_snapshot_sees(const struct hudi_snapshot *snapshot, int64_t number)
 {
-    const struct vector *excluded = &snapshot->excluded;
-    if (number > snapshot->last_number || !hudi_timeline_is_committed(snapshot->timeline, number))
-        return false;
-    if (excluded->count > 0 &&
-        bsearch(&number, excluded->items, excluded->count, sizeof number, compare_numbers) != NULL)
+    if (number > snapshot->last_number || !hudi_timeline_is_committed(snapshot->timeline, number) ||
+        has_number(&snapshot->excluded, number))
         return false;
     const struct hudi_instant *instant = hudi_timeline_find(snapshot->timeline, number);
     return instant == NULL || instant->position <= snapshot->last_position;
@@ -154,7 +157,7 @@ enum status hudi_position_of(struct hudi_lake *lake, const char *id, int64_t *ou
 static enum status locate(struct hudi_lake *lake, const char *parameter, const struct as_of *point,
                           struct hudi_since *out, struct error *err)
 {
-    *out = (struct hudi_since){COMMIT_NONE, COMMIT_NONE};
+    *out = (struct hudi_since){.number = COMMIT_NONE, .position = COMMIT_NONE};
     if (point->commit != NULL)
         TRY(hudi_position_of(lake, point->commit, &out->position, err));
     if (point->commit != NULL && out->position != COMMIT_NONE)
@@ -230,11 +233,20 @@ enum status hudi_since_find(struct hudi_lake *lake, const struct as_of *since,
     TRY(locate(lake, "since", since, out, err));
     if (out->number == COMMIT_NONE)
         out->number = out->position;
+    if (!lake->config.has_completion_times)
+        return STATUS_OK;
+    struct hudi_archive archive;
+    TRY(hudi_archive_list(lake, &archive, err));
+    TRY(hudi_archive_crossing(lake, &archive, out->number, out->position, &out->crossing, err));
+    vector_sort(&out->crossing, sizeof out->number, compare_numbers);
     return STATUS_OK;
 }
 
-bool hudi_is_later(const struct hudi_timeline *timeline, int64_t number, struct hudi_since since)
+bool hudi_is_later(const struct hudi_timeline *timeline, int64_t number,
+                   const struct hudi_since *since)
 {
     const struct hudi_instant *instant = hudi_timeline_find(timeline, number);
-    return instant == NULL ? number > since.number : instant->position > since.position;
+    if (instant != NULL)
+        return instant->position > since->position;
+    return (number > since->number) != has_number(&since->crossing, number);
 }

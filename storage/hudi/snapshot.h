@@ -36,11 +36,15 @@ const char *hudi_snapshot_pin(const struct hudi_snapshot *snapshot, struct arena
 struct hudi_since {
     int64_t number;
     int64_t position;
+    struct vector crossing; /* int64_t, ascending: archived, and later by one order alone */
 };
 
 MUST_CHECK enum status hudi_since_find(struct hudi_lake *lake, const struct as_of *since,
                                        struct hudi_since *out, struct error *err);
-bool hudi_is_later(const struct hudi_timeline *timeline, int64_t number, struct hudi_since since);
+
+/* Whether an instant completed after it. */
+bool hudi_is_later(const struct hudi_timeline *timeline, int64_t number,
+                   const struct hudi_since *since);
 
 /* Of an active or archived instant; COMMIT_NONE if there is no such completed one. */
 MUST_CHECK enum status hudi_position_of(struct hudi_lake *lake, const char *id, int64_t *out,

@@ -44,6 +44,20 @@ class SliceTest(TableTest):
         self.assertEqual(self.read(server, table), [(1, 2, "slow", None), (2, 1, "first", None)])
         self.assertEqual(server.get(f"{table.url}/files")["files"][0]["log_files"], [log.name])
 
+    def test_since_goes_by_completion_in_the_archive_too(self) -> None:
+        table = self.table()
+        first = table.insert(rows_of([1], 1, "first"))
+        slow = table.begin()
+        table.log(slow, hudi.records(slow, rows_of([2], 1, "slow")))
+        quick = table.upsert(rows_of([3], 1, "quick"))
+        table.finish(slow)
+        table.upsert(rows_of([4], 1, "last"))
+        table.archive([first, slow])
+        table.archive([quick])
+        server = self.start()
+        for since, later in (quick, ["slow", "last"]), (slow, ["last"]):
+            self.assertEqual([row[2] for row in self.read(server, table, since=since)], later)
+
     def test_logs_order_by_version_as_a_number(self) -> None:
         table = self.table(version=6)
         table.insert(rows_of([1], 1, "first"))
