@@ -108,6 +108,7 @@ static enum status write_changes(struct feeding *feeding, struct table_views vie
         *err = feeding->failure;
         return error_status(err);
     }
+    feed_expect_stragglers(views, cursor);
     struct buffer *next = feeding->request->notes; /* a request that waits goes on from here */
     next->size = 0;
     feed_cursor_write(cursor, next);

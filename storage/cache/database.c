@@ -13,7 +13,7 @@
 #include <xxhash.h>
 
 /* Raise it with any change to the schema, to a blob's layout, or to what a commit is read as. */
-#define CACHE_VERSION 2
+#define CACHE_VERSION 3
 
 #define IDLE_READERS 8
 #define SEAL_CHUNK_BYTES (64 * KIB)
@@ -22,7 +22,7 @@
 static const char SCHEMA[] =
     "CREATE TABLE identity (random INTEGER NOT NULL);"
     "CREATE TABLE tables (id INTEGER PRIMARY KEY, name TEXT, branch TEXT, location TEXT,"
-    "  format TEXT, record BLOB);"
+    "  format TEXT, record BLOB, is_loaded INTEGER);"
     "CREATE TABLE schemas (table_id INTEGER PRIMARY KEY, json TEXT);"
 
     /* What the lake says. `shares` is in the form of shares.h. */

@@ -63,6 +63,7 @@ struct feed_row {
     int64_t commit_ms;
     const char *commit;
     bool is_undo;
+    bool is_loaded; /* its table, in the state that we read; the view may be older or newer */
     const struct table_view *view;
 };
 
@@ -106,7 +107,7 @@ static bool deliver(const struct reading *reading, const struct feed_row *row)
                   "WHERE e.arrival = ? AND (e.undone IS NOT NULL OR c.shares IS NOT NULL)",
                   SQL_WITH(sql_int(row->arrival)));
     if (!sql_next(reading->sql, found.rows))
-        return row->view->is_loaded; /* else it is being read anew, and will be back */
+        return row->is_loaded; /* else it is being read anew, and will be back */
     struct cursor shares = cursor_over(sql_take_blob(&found));
     struct change change = {.view = row->view,
                             .commit = row->commit,
@@ -139,6 +140,7 @@ static bool read_row(const struct reading *reading, struct sql_row found)
     row.commit_ms = sql_take_int(&found);
     row.commit = sql_take_text(&found);
     row.is_undo = sql_take_int(&found) != 0;
+    row.is_loaded = sql_take_int(&found) != 0;
     if (name == NULL || row.commit == NULL ||
         (reading->tables.count > 0 && strings_find(reading->tables, name) == reading->tables.count))
         return true;
@@ -152,7 +154,8 @@ static bool read_row(const struct reading *reading, struct sql_row found)
 }
 
 #define SELECT_ROUND(index, condition)                                                             \
-    "SELECT e.arrival, t.name, e.turn, e.position, e.time, e.commit_id, e.undone IS NOT NULL "     \
+    "SELECT e.arrival, t.name, e.turn, e.position, e.time, e.commit_id, e.undone IS NOT NULL, "    \
+    "t.is_loaded "                                                                                 \
     "FROM feed e INDEXED BY " index " CROSS JOIN tables t ON t.id = e.table_id WHERE " condition   \
     " AND (e.turn, e.arrival) >= (?2, ?3) AND +e.arrival > ?4 AND +e.arrival <= ?5 "               \
     "ORDER BY e.turn, e.arrival"
@@ -182,6 +185,12 @@ static int64_t last_arrival(struct sql *sql)
     return sql_number(sql, "SELECT max(arrival) FROM feed", NULL, 0);
 }
 
+static int64_t earliest_turn_after(struct sql *sql, int64_t arrival)
+{
+    return sql_number(sql, "SELECT min(+turn) FROM feed NOT INDEXED WHERE arrival > ?",
+                      SQL_WITH(sql_int(arrival)), INT64_MAX);
+}
+
 /* False if nothing has arrived since the last round. */
 static bool begin_round(struct sql *sql, struct feed_cursor *cursor)
 {
@@ -192,9 +201,7 @@ static bool begin_round(struct sql *sql, struct feed_cursor *cursor)
         return false;
     cursor->until = last;
     if (cursor->after > 0)
-        cursor->turn_ms =
-            sql_number(sql, "SELECT min(+turn) FROM feed NOT INDEXED WHERE arrival > ?",
-                       SQL_WITH(sql_int(cursor->after)), 0);
+        cursor->turn_ms = earliest_turn_after(sql, cursor->after);
     return true;
 }
 
@@ -216,7 +223,20 @@ enum status feed_read(struct strings tables, struct feed_cursor *cursor, change_
     bool is_between_rounds = cursor->after >= cursor->until || read_round(&reading);
     if (is_between_rounds && begin_round(reading.sql, cursor) && read_round(&reading))
         begin_round(reading.sql, cursor);
+    if (cursor->horizon_ms > 0)
+        feed_cursor_expect(cursor, earliest_turn_after(reading.sql, cursor->until));
     return database_return(reading.sql, err);
+}
+
+void feed_expect_stragglers(struct table_views tables, struct feed_cursor *cursor)
+{
+    for (size_t i = 0; i < tables.count; i++) {
+        const struct table_view *view = tables.items[i];
+        if (view->is_served && view->description.pending_id != NULL)
+            feed_cursor_expect(cursor, clock_shown_time(view->description.pending_ms));
+        if (view->is_served && view->is_loaded && view->status == TABLE_ERROR)
+            feed_cursor_expect(cursor, view->summary.last_commit_ms);
+    }
 }
 
 enum status feed_latest(struct table_views tables, struct feed_cursor *out, struct error *err)

@@ -27,6 +27,10 @@ typedef bool change_visitor(void *context, const struct change *change);
 MUST_CHECK enum status feed_read(struct strings tables, struct feed_cursor *cursor,
                                  change_visitor *visit, void *context, struct error *err);
 
+/* Makes the cursor safe for another cache although these tables may yet bring old commits: those
+ * with an unfinished write, and those in error. Call it after feed_read, with views from before. */
+void feed_expect_stragglers(struct table_views tables, struct feed_cursor *cursor);
+
 /* Whether feed_read must search the whole feed for its place, which is slow. */
 bool feed_is_foreign(const struct feed_cursor *cursor);
 

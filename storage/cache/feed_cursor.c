@@ -27,6 +27,12 @@ void feed_cursor_mark(struct feed_cursor *cursor, struct feed_mark mark)
     *oldest = mark;
 }
 
+void feed_cursor_expect(struct feed_cursor *cursor, int64_t turn_ms)
+{
+    if (turn_ms < cursor->horizon_ms)
+        cursor->horizon_ms = time_later(0, turn_ms);
+}
+
 bool feed_cursor_has_seen(const struct feed_cursor *cursor, struct feed_mark change)
 {
     size_t at = find_mark(cursor, change.table);

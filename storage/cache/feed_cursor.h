@@ -7,8 +7,8 @@
  * Those numbers mean nothing to a rebuilt cache or to another replica. For these the cursor also
  * has marks: how far it has come in each of the tables that changed last. Tables without a mark
  * start again from a little before the newest mark that was given up. So a change may come twice,
- * with the same id, and is never skipped unless it reached the cache more than FEED_SLACK_MS late.
- */
+ * with the same id. It is skipped only if it reached the cache more than FEED_SLACK_MS late without
+ * having been expected. */
 #ifndef STORAGE_CACHE_FEED_CURSOR_H
 #define STORAGE_CACHE_FEED_CURSOR_H
 
@@ -35,13 +35,15 @@ struct feed_cursor {
     int64_t share;
     int64_t judged_until; /* arrivals up to here are judged by the marks */
 
-    int64_t horizon_ms; /* of the newest mark that was given up, or 0 */
+    int64_t horizon_ms; /* of the newest mark that was given up, or lower; or 0 */
     struct feed_mark marks[FEED_MARKS];
     size_t mark_count;
 };
 
 /* Notes a delivery. */
 void feed_cursor_mark(struct feed_cursor *cursor, struct feed_mark mark);
+/* Notes that a change of this time is still to be delivered. */
+void feed_cursor_expect(struct feed_cursor *cursor, int64_t turn_ms);
 /* Whether, by the marks, this has been delivered. */
 bool feed_cursor_has_seen(const struct feed_cursor *cursor, struct feed_mark change);
 

@@ -131,6 +131,7 @@ static void code_description(struct codec *codec, struct description *descriptio
     code_number(codec, &description->oldest_readable);
     code_text(codec, &description->pending_id);
     code_number(codec, &description->pending_position);
+    code_number(codec, &description->pending_ms);
     description->schema = NULL;
 }
 

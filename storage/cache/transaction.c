@@ -195,11 +195,12 @@ static const struct table_view *store(struct sql *sql, const struct draft *draft
     record_encode(&draft->record, scratch);
     sql_note(sql, buffer_check(scratch, sql_error(sql)));
     sql_run(sql,
-            "INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-            "record = excluded.record WHERE record != excluded.record",
+            "INSERT INTO tables VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "record = excluded.record, is_loaded = excluded.is_loaded "
+            "WHERE record != excluded.record",
             SQL_WITH(sql_int(view->id), sql_text(view->table.name), sql_text(view->table.branch),
                      sql_text(view->table.location), sql_text(view->table.format->name),
-                     sql_blob(buffer_slice(scratch))));
+                     sql_blob(buffer_slice(scratch)), sql_int(view->is_loaded)));
     const struct table_view *prepared = NULL;
     if (sql_is_well(sql))
         sql_note(sql,

@@ -59,6 +59,8 @@ enum status hudi_describe(struct hudi_lake *lake, struct description *out, struc
         .oldest_readable = retention.states_from,
         .pending_id = pending == NULL ? NULL : pending->id,
         .pending_position = pending == NULL ? COMMIT_NEVER : pending->number,
+        .pending_ms =
+            pending == NULL ? TIME_NONE : hudi_instant_time(pending->number, config->zone),
     };
     TRY(describe_schema(lake, out, &warnings, err));
     TRY(warn_of_refusals(lake, &warnings, err));

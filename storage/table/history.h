@@ -111,6 +111,7 @@ struct description {
      * behind it. */
     const char *pending_id;
     int64_t pending_position;
+    int64_t pending_ms; /* the time that it will have, or an earlier one */
 };
 
 struct known_commit {

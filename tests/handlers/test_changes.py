@@ -1,5 +1,6 @@
 """/v1/changes: nothing is skipped, whatever happens between two requests."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -49,8 +50,7 @@ class Changes(ServerTest):
             self.assertEqual(brief(read(anywhere, cursor)[0]), ["write b slow"])
 
     def test_with_more_tables_than_marks_another_cache_skips_nothing(self) -> None:
-        for number in range(40):
-            Timeline(self.root / f"t{number}").commit({"p": 1}, at=2100 + 60 * number)
+        self.crowd_out_the_marks()
         first = self.serve(self.root)
         delivered, cursor = read(first, limit=40)
         rest = read(first, cursor)[0]
@@ -58,6 +58,36 @@ class Changes(ServerTest):
         self.assertEqual(elsewhere[-len(rest) :], rest)
         self.assertLessEqual(len(elsewhere) - len(rest), 1)
         self.assertEqual(len(delivered) + len(rest), 45)
+
+    def crowd_out_the_marks(self) -> None:
+        for number in range(40):
+            Timeline(self.root / f"t{number}").commit({"p": 1}, at=2100 + 60 * number)
+
+    def test_another_cache_delivers_a_write_that_finished_hours_late(self) -> None:
+        self.crowd_out_the_marks()
+        old = Timeline(self.root / "old", version=6)
+        slow = old.begin()
+        first = self.serve(self.root)
+        cursor = read(first, limit=1)[1]
+        waiting = read(first, cursor)[1]
+        await_table(first, "old", last_commit=old.finish(slow, {"slow": 1}))
+        within_the_round = read(first, cursor, limit=42)[1]
+        other = self.serve(self.root)
+        for place in waiting, within_the_round:
+            self.assertIn("write old slow", brief(read(other, place)[0]))
+
+    def test_another_cache_delivers_what_a_table_in_error_held_back(self) -> None:
+        self.crowd_out_the_marks()
+        first = self.serve(self.root)
+        commit = self.b.begin()
+        file, draft = self.b.completed_file(commit), self.scratch / "draft"
+        draft.write_text("{broken")
+        os.utime(draft, (0, 0))
+        draft.rename(file)
+        await_table(first, "b", status="error")
+        cursor = read(first)[1]
+        self.b.place(file, self.b.content(commit, {"mended": 1}))
+        self.assertIn("write b mended", brief(read(self.serve(self.root), cursor)[0]))
 
     def test_without_completion_times_it_waits_behind_an_unfinished_write(self) -> None:
         old = Timeline(self.root / "old", version=6)
