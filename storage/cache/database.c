@@ -20,7 +20,7 @@
 
 /* Unknown times and numbers are INT64_MIN rather than NULL, so that they order and index. */
 static const char SCHEMA[] =
-    "CREATE TABLE identity (random INTEGER NOT NULL);"
+    "CREATE TABLE identity (random INTEGER NOT NULL, boot INTEGER NOT NULL);"
     "CREATE TABLE tables (id INTEGER PRIMARY KEY, name TEXT, branch TEXT, location TEXT,"
     "  format TEXT, record BLOB, is_loaded INTEGER);"
     "CREATE TABLE schemas (table_id INTEGER PRIMARY KEY, json TEXT);"
@@ -139,6 +139,38 @@ static enum status open_writer(struct error *err)
     return sql_finish(writer, err);
 }
 
+/* Differs after each start of the machine; 0 if it cannot be told. */
+static int64_t boot_number(void)
+{
+    char id[64];
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "rbe");
+    if (file == NULL)
+        return 0;
+    size_t size = fread(id, 1, sizeof id, file);
+    fclose(file);
+    return (int64_t)slice_fingerprint(slice_over(id, size));
+}
+
+static uint64_t new_identity(void)
+{
+    int64_t now_us = clock_steady_us();
+    return slice_hash(slice_over(&now_us, sizeof now_us)) | 1;
+}
+
+/* Writes are not synced, so a crash of the machine can lose the last ones. The feed would then give
+ * their numbers to other commits, which a cursor of this cache would skip. */
+static void restore_identity(enum seal seal)
+{
+    int64_t boot = boot_number();
+    int64_t stored_boot = sql_number(writer, "SELECT boot FROM identity", NULL, 0);
+    bool is_whole = seal == SEAL_WHOLE || (boot != 0 && boot == stored_boot);
+    identity = is_whole ? (uint64_t)sql_number(writer, "SELECT random FROM identity", NULL, 0)
+                        : new_identity();
+    if (!is_whole || boot != stored_boot)
+        sql_run(writer, "UPDATE identity SET random = ?, boot = ?",
+                SQL_WITH(sql_int((int64_t)identity), sql_int(boot)));
+}
+
 static enum status open_existing(struct error *err)
 {
     enum seal seal = take_seal();
@@ -152,7 +184,7 @@ static enum status open_existing(struct error *err)
         seal == SEAL_ABSENT
             ? sql_number(writer, "SELECT quick_check = 'ok' FROM pragma_quick_check", NULL, 0) == 1
             : seal == SEAL_WHOLE;
-    identity = (uint64_t)sql_number(writer, "SELECT random FROM identity", NULL, 0);
+    restore_identity(seal);
     TRY(sql_finish(writer, err));
     return is_sound ? STATUS_OK : error_set(err, STATUS_CORRUPT, "%s is damaged", path);
 }
@@ -165,14 +197,14 @@ static enum status create(struct error *err)
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++)
         unlink(sibling(SUFFIXES[i]).path);
     TRY(open_writer(err));
-    int64_t now_us = clock_steady_us();
-    identity = slice_hash(slice_over(&now_us, sizeof now_us)) | 1;
+    identity = new_identity();
     char stamp[40];
     snprintf(stamp, sizeof stamp, "PRAGMA user_version = %d", CACHE_VERSION);
     sql_run(writer, "BEGIN", NULL);
     sql_script(writer, SCHEMA);
     sql_script(writer, stamp);
-    sql_run(writer, "INSERT INTO identity VALUES (?)", SQL_WITH(sql_int((int64_t)identity)));
+    sql_run(writer, "INSERT INTO identity VALUES (?, ?)",
+            SQL_WITH(sql_int((int64_t)identity), sql_int(boot_number())));
     return sql_finish(writer, err);
 }
 

@@ -10,7 +10,7 @@ MUST_CHECK enum status database_open(const char *directory, bool anew, struct er
 /* Waits for the readers. Afterwards they get STATUS_BUSY. */
 void database_close(void);
 
-/* Random, and kept for the life of the file. */
+/* Random, and kept for as long as the file cannot have lost a write. */
 uint64_t database_identity(void);
 
 /* Whether any use since it was opened has met damage. */

@@ -1,6 +1,8 @@
 """/v1/changes: nothing is skipped, whatever happens between two requests."""
 
 import os
+import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -88,6 +90,22 @@ class Changes(ServerTest):
         cursor = read(first)[1]
         self.b.place(file, self.b.content(commit, {"mended": 1}))
         self.assertIn("write b mended", brief(read(self.serve(self.root), cursor)[0]))
+
+    def test_a_power_cut_that_loses_the_caches_last_writes_skips_nothing(self) -> None:
+        state, on_disk = self.scratch / "state", self.scratch / "on_disk"
+        self.serve(self.root, state=state).kill()
+        shutil.copytree(state, on_disk)
+        lost = self.a.commit({"lost": 1})
+        server = self.serve(self.root, state=state)
+        cursor = read(server)[1]
+        server.kill()
+        with sqlite3.connect(on_disk / "cache.db") as database:
+            database.execute("UPDATE identity SET boot = 1")
+        database.close()
+        self.a.roll_back(lost)
+        self.b.commit({"next": 1})
+        changes = read(self.serve(self.root, state=on_disk), cursor)[0]
+        self.assertEqual(brief(changes), ["write b next"])
 
     def test_without_completion_times_it_waits_behind_an_unfinished_write(self) -> None:
         old = Timeline(self.root / "old", version=6)
