@@ -60,6 +60,18 @@ void freshness_write(struct list *list, const struct table_settings *settings, i
     list_text(list, verdict_word(verdict_of(settings, fresh_ms, now_ms)));
 }
 
+struct table_summary freshness_summary(const struct table_view *view)
+{
+    if (view->is_loaded)
+        return view->summary;
+    return (struct table_summary){.commit_count = view->summary.commit_count,
+                                  .partition_count = INT64_MIN,
+                                  .last_commit_ms = TIME_NONE,
+                                  .last_change_ms = TIME_NONE,
+                                  .events = SPAN_NONE,
+                                  .watermark_ms = TIME_NONE};
+}
+
 const char *table_status_word(enum table_status status)
 {
     return status == TABLE_OK ? "ok" : status == TABLE_LOADING ? "loading" : "error";

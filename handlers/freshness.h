@@ -27,6 +27,9 @@ struct span freshness_range(const struct freshness_filter *filter,
 void freshness_write(struct list *list, const struct table_settings *settings, int64_t fresh_ms,
                      int64_t now_ms);
 
+/* Half a table's figures would be wrong ones, so they are unknown until it has been read whole. */
+struct table_summary freshness_summary(const struct table_view *view);
+
 /* "ok", "loading" or "error". */
 const char *table_status_word(enum table_status status);
 

@@ -2,6 +2,7 @@
 #include "core/glob.h"
 #include "core/lru.h"
 #include "handlers/exposition.h"
+#include "handlers/freshness.h"
 #include "handlers/parameters.h"
 #include "handlers/routes.h"
 #include "handlers/traffic.h"
@@ -81,18 +82,18 @@ static enum status add_series(struct vector *all, struct series series, struct a
 
 static struct series table_series(const struct table_view *view)
 {
-    const struct table_summary *summary = &view->summary;
+    struct table_summary summary = freshness_summary(view);
     int64_t now_ms = clock_now_ms();
-    int64_t fresh_ms = summary_fresh_ms(summary);
+    int64_t fresh_ms = summary_fresh_ms(&summary);
     enum verdict verdict = verdict_of(view->table.settings, fresh_ms, now_ms);
     bool is_loading = view->status == TABLE_LOADING;
     return (struct series){
         {"table", view->table.name},
         {is_loading ? INT64_MIN : counted(view->status == TABLE_OK), counted(is_loading),
          counted((int64_t)view->warnings.count), counted((int64_t)verdict - VERDICT_PASS),
-         view->is_loaded ? counted(summary->partition_count) : INT64_MIN,
-         view->is_loaded ? counted(summary->commit_count) : INT64_MIN, summary->watermark_ms,
-         summary->events.high, summary->last_commit_ms, summary->last_change_ms,
+         counted(summary.partition_count),
+         view->is_loaded ? counted(summary.commit_count) : INT64_MIN, summary.watermark_ms,
+         summary.events.high, summary.last_commit_ms, summary.last_change_ms,
          catalog_checked_ms(view), fresh_ms == TIME_NONE ? TIME_NONE : now_ms - fresh_ms,
          view->ingest_delay_ms}};
 }

@@ -11,22 +11,9 @@
         "event_time_source", "last_change_time", FRESHNESS_COLUMNS, "watermark",                   \
         "slowest_upstream", "warnings"
 
-/* Half a table's figures would be wrong ones, so they are unknown until it has been read whole. */
-static struct table_summary shown_summary(const struct table_view *view)
-{
-    if (view->is_loaded)
-        return view->summary;
-    return (struct table_summary){.commit_count = view->summary.commit_count,
-                                  .partition_count = INT64_MIN,
-                                  .last_commit_ms = TIME_NONE,
-                                  .last_change_ms = TIME_NONE,
-                                  .events = SPAN_NONE,
-                                  .watermark_ms = TIME_NONE};
-}
-
 static void write_row(struct list *list, const struct table_view *view, int64_t now_ms)
 {
-    struct table_summary summary = shown_summary(view);
+    struct table_summary summary = freshness_summary(view);
     list_text(list, view->table.name);
     list_text(list, view->table.format->name);
     list_text(list, view->description.type);

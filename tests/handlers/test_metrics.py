@@ -1,10 +1,12 @@
 """/metrics, /healthz and /readyz."""
 
+import os
 import shutil
 import subprocess
 from datetime import datetime
 
 from tests.support.service import ServerTest
+from tests.support.timeline import Timeline
 from tests.support.wire import await_metric, damage, metric
 
 LABEL = '{table="shop.inventory"}'
@@ -41,6 +43,18 @@ class Metrics(ServerTest):
         server = self.serve(lake)
         self.assertEqual(metric(server, f"table_up{LABEL}"), 0)
         self.assertIsNone(metric(server, f"table_partitions{LABEL}"))
+
+    def test_a_table_that_was_read_in_part_has_no_figures(self) -> None:
+        table = Timeline(self.scratch / "lake/t")
+        table.commit({"a": 1})
+        broken = table.completed_file(table.begin())
+        broken.write_text("{broken")
+        os.utime(broken, (0, 0))
+        table.commit({"a": 2})
+        server = self.serve(self.scratch / "lake", config={"tables": {"t": {"error_after": "1h"}}})
+        self.assertEqual(server.get("/v1/tables/t")["commit_count"], 1)
+        for name in "verdict", "age_seconds", "watermark_timestamp_seconds":
+            self.assertIsNone(metric(server, f'table_{name}{{table="t"}}'), name)
 
     def test_partitions_come_on_request_freshest_first(self) -> None:
         server = self.serve(self.lake("paimon_demo"))
