@@ -39,7 +39,7 @@ static void add_cors(struct head *head, const struct exchange *exchange)
         return;
     add(head, "Access-Control-Allow-Origin", exchange->credentials.origin);
     add(head, "Access-Control-Expose-Headers",
-        "X-Next-Cursor, X-Request-Id, Retry-After, Content-Range");
+        "X-Next-Cursor, X-Request-Id, X-Commit, X-Stale-Since, Retry-After, Content-Range");
 }
 
 static void add_headers(struct head *head, const struct exchange *exchange)

@@ -116,3 +116,5 @@ class WithoutTokens(ServerTest):
             for answer in (preflight, server.call("GET", "/v1/tables", headers=page)):
                 allowed = answer.headers["Access-Control-Allow-Origin"]
                 self.assertEqual(allowed, origin if is_listed else None)
+                exposed = answer.headers.get("Access-Control-Expose-Headers", "").split(", ")
+                self.assertEqual({"X-Stale-Since", "X-Commit"} <= set(exposed), is_listed)
