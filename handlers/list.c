@@ -263,18 +263,6 @@ void list_value(struct list *list, const struct type *type, struct value value)
         finish_text(list, start);
 }
 
-void list_json(struct list *list, struct slice json)
-{
-    if (slice_is(json, "null")) {
-        add_null(list);
-        return;
-    }
-    begin_cell(list);
-    size_t start = list->out->size;
-    buffer_add(list->out, json);
-    finish_text(list, start);
-}
-
 void list_end_row(struct list *list)
 {
     if (list->column == 0 && list->format != LIST_CSV)

@@ -62,7 +62,6 @@ void list_moment(struct list *list, int64_t moment_ms);
 void list_seconds(struct list *list, int64_t duration_ms); /* as a number of seconds */
 void list_strings(struct list *list, struct strings texts);
 void list_value(struct list *list, const struct type *type, struct value value);
-void list_json(struct list *list, struct slice json); /* ready made */
 void list_end_row(struct list *list);
 
 /* Whole rows of a batch of `type`, after list_prepare. `shown` has the batch's column for each of

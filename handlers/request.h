@@ -32,7 +32,6 @@ struct request {
     const struct table_view *view;
 
     struct slice body; /* without its Content-Encoding */
-    unsigned scopes;   /* that the client holds */
     const struct settings *settings;
     struct arena *arena;          /* under limits.request_memory; released after each run */
     const atomic_bool *cancelled; /* the client has left, or the server is stopping */

@@ -46,16 +46,15 @@ static enum status find_token(const char *authorization, struct arena *arena, st
 }
 
 static enum status check_token(const struct service_settings *service, const struct route *route,
-                               const char *authorization, struct arena *arena, unsigned *scopes,
-                               struct error *err)
+                               const char *authorization, struct arena *arena, struct error *err)
 {
     struct slice token;
     TRY(find_token(authorization, arena, &token, err));
-    *scopes = scopes_of(service, token);
-    unsigned missing = route->scope & ~*scopes;
+    unsigned scopes = scopes_of(service, token);
+    unsigned missing = route->scope & ~scopes;
     if (missing == SCOPE_NONE)
         return STATUS_OK;
-    if (*scopes == SCOPE_NONE)
+    if (scopes == SCOPE_NONE)
         return error_set(err, STATUS_UNAUTHORIZED,
                          "%s; send one from the token file as `Authorization: Bearer TOKEN`, or as "
                          "the Basic password",
@@ -126,12 +125,10 @@ static bool is_cross_site(const struct credentials *given)
 }
 
 enum status access_check(const struct service_settings *service, const struct route *route,
-                         const struct credentials *given, struct arena *arena, unsigned *scopes,
-                         struct error *err)
+                         const struct credentials *given, struct arena *arena, struct error *err)
 {
-    *scopes = SCOPE_ALL;
     if (service->token_count > 0)
-        TRY(check_token(service, route, given->authorization, arena, scopes, err));
+        TRY(check_token(service, route, given->authorization, arena, err));
     else
         TRY(check_host(service, given->host, arena, err));
 

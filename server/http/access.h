@@ -12,11 +12,11 @@ struct credentials {
     const char *fetch_site; /* Sec-Fetch-Site */
 };
 
-/* STATUS_UNAUTHORIZED or STATUS_FORBIDDEN unless the client may use this route. `*scopes` is all
- * that it holds. No message holds any part of a token. */
+/* STATUS_UNAUTHORIZED or STATUS_FORBIDDEN unless the client may use this route. No message holds
+ * any part of a token. */
 MUST_CHECK enum status access_check(const struct service_settings *service,
                                     const struct route *route, const struct credentials *given,
-                                    struct arena *arena, unsigned *scopes, struct error *err);
+                                    struct arena *arena, struct error *err);
 
 /* Whether `cors.origins` lets pages of this origin, which may be NULL, use the server. */
 bool access_allows_origin(const struct service_settings *service, const char *origin);

@@ -69,7 +69,7 @@ static enum status check_request(struct exchange *exchange, size_t connections, 
                          "over %zu connections are open; try again or raise limits.connections",
                          settings->limits.connections);
     TRY(access_check(&settings->service, match->route, &exchange->credentials, &exchange->arena,
-                     &exchange->scopes, err));
+                     err));
     TRY(router_read_query(exchange->query, &exchange->arena, match, err));
     exchange->has_fit_query = true;
     return body_is_announced(exchange) ? body_admit(exchange, err) : STATUS_OK;

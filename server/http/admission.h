@@ -4,7 +4,7 @@
 
 #include "server/http/exchange.h"
 
-/* Gives the request an id, a route, scopes and parameters, and moves it to STAGE_RECEIVING; or
+/* Gives the request an id, a route and parameters, and moves it to STAGE_RECEIVING; or
  * answers it. `connections` is how many are open. */
 void admission_decide(struct exchange *exchange, size_t connections);
 

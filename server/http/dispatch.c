@@ -53,7 +53,6 @@ static void run_handler(struct exchange *exchange, bool on_worker)
                        .parameters = exchange->match.parameters,
                        .parameter_count = exchange->match.parameter_count,
                        .path_id = exchange->match.id,
-                       .scopes = exchange->scopes,
                        .settings = exchange->settings,
                        .arena = &arena,
                        .cancelled = &exchange->cancelled,

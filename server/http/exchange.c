@@ -74,13 +74,7 @@ const char *exchange_header(const struct exchange *exchange, const char *name)
 /* A refusal needs no budget, since the lack of one may be its cause. */
 static void begin_refusal(struct exchange *exchange)
 {
-    struct buffer headers = exchange->reply.headers;
-    bool keeps_headers = exchange->failure.status == STATUS_BAD_RANGE; /* for Content-Range */
-    if (keeps_headers)
-        exchange->reply.headers = (struct buffer){0};
     reply_reset(&exchange->reply);
-    if (keeps_headers)
-        exchange->reply.headers = headers;
     exchange->reply.body.budget = NULL;
     exchange->stage = STAGE_ANSWERED;
 }

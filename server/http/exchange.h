@@ -58,7 +58,6 @@ struct exchange {
     int64_t received_us;
     struct credentials credentials;
     struct match match;
-    unsigned scopes;
     const struct settings *settings;
 
     struct budget budget;
