@@ -277,8 +277,10 @@ static bool enter(struct json_reader *in, uint8_t opening, const char *expected)
             fail(in, expected);
         return false;
     }
-    if (++in->depth > LIMIT_NESTING)
-        fail(in, "less nesting");
+    if (++in->depth > LIMIT_NESTING) {
+        error_write(in->err, STATUS_LIMIT, "JSON nests deeper than %d levels", LIMIT_NESTING);
+        stop(in);
+    }
     in->is_first = true;
     return !in->failed;
 }

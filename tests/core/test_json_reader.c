@@ -83,7 +83,7 @@ START_TEST(nesting_is_limited)
     memset(text, '[', sizeof text / 2);
     memset(text + sizeof text / 2, ']', sizeof text / 2);
     assert_ok(skip_all(slice_over(text + 1, sizeof text - 2)));
-    assert_fails(skip_all(slice_over(text, sizeof text)), STATUS_CORRUPT, "less nesting");
+    assert_fails(skip_all(slice_over(text, sizeof text)), STATUS_LIMIT, "64 levels");
 }
 END_TEST
 

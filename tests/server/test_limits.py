@@ -171,7 +171,7 @@ class Tables(LimitTest):
     def test_nesting_of_a_commit(self) -> None:
         table = Timeline(self.root / "hudi")
         put(table.completed_file(table.begin()), '{"more": ' + "[" * 100_000)
-        self.assert_in_error(self.serve(self.root), "hudi", "nesting")
+        self.assert_in_error(self.serve(self.root), "hudi", "64 levels")
 
     def test_the_length_of_a_path(self) -> None:
         self.table.commit(replace(self.file, name="d/" * 2500 + self.file.name))
