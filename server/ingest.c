@@ -24,6 +24,7 @@
 #define SEARCH_REST_FACTOR 10 /* the same for searches that inotify calls for */
 #define SEARCH_REST_MS 20
 #define PROGRESS_EVERY_MS (5 * SECOND_MS)
+#define TRIM_EVERY_MS (30 * SECOND_MS)
 #define LONGEST_SLEEP_MS SECOND_MS
 
 static pthread_mutex_t ingest_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,6 +48,7 @@ static struct {
     unsigned remote_rounds;
     int64_t began_ms;
     int64_t reported_ms;
+    int64_t trimmed_ms;
     bool has_cache;
 } times;
 
@@ -254,6 +256,15 @@ static void apply_settings(void)
     ask_search(REACH_LOCAL | REACH_REMOTE);
 }
 
+/* The allocator keeps each thread's peak, which a server that never rests would add up. */
+static void give_memory_back(int64_t now_ms)
+{
+    if (now_ms - time_later(times.trimmed_ms, times.began_ms) < TRIM_EVERY_MS)
+        return;
+    times.trimmed_ms = now_ms;
+    malloc_trim(0);
+}
+
 /* Does what is due, and returns how long there is nothing more to do. */
 static int64_t tick(void)
 {
@@ -265,6 +276,7 @@ static int64_t tick(void)
         apply_settings();
     int64_t now_ms = clock_steady_ms();
     report_progress(now_ms);
+    give_memory_back(now_ms);
     int64_t next_ms = earlier(start_rounds(now_ms), roster_retry(now_ms));
 
     pthread_mutex_lock(&ingest_lock);
