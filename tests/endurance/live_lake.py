@@ -84,6 +84,10 @@ class LiveLake:
         partition = hour(turn % PERIODS)
         self.raw_commits.append(self.raw.commit({partition: turn}))
         self.clean.commit({partition: None}, extra=self.raw.checkpoint(), at=self.raw.clock + 0.25)
+        if (kept := self.ledger.kept_snapshots) is not None and turn >= kept:
+            for table in self.raw, self.clean:
+                for file in sorted(table.directory.iterdir())[:2]:
+                    file.unlink()  # as archiving does: the request first, then the commit
 
 
 def lineage_event(upstream: str, downstream: str) -> dict[str, Any]:

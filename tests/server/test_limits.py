@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import socket
 import zlib
@@ -11,9 +12,10 @@ from dataclasses import replace
 from typing import Any
 
 from tests.support.paimon_writer import INSERT, SYNC, Table, datum, put, zigzag
-from tests.support.reading import ReadingTest
+from tests.support.reading import Consumer, ReadingTest
 from tests.support.service import Answer, Server, eventually
 from tests.support.timeline import Timeline, await_table
+from tests.support.wire import run_program
 
 MIB = 1 << 20
 RECORDS = "/v1/tables/t/records"
@@ -95,6 +97,26 @@ class Requests(LimitTest):
         page = self.serve(self.root).get(RECORDS)
         self.assertLess(len(page["records"]), 6)
         self.assertIsNotNone(page["next"])
+
+    def test_splits_in_a_poll_and_partitions_in_metrics(self) -> None:
+        table = Table(self.root / "many", "id INT, p STRING")
+        file = table.file([(1, "0")], "0")
+        table.commit(*[replace(file, partition=str(number)) for number in range(10_001)])
+        server = self.serve(self.root, "--write-consumers")
+        consumer = Consumer(server, "many")
+        consumer.start("full")
+        plan = consumer.poll()
+        self.assertEqual(len(plan["splits"]), 10_000)
+        self.assertEqual(len(consumer.poll(offset=plan["end_offset"])["splits"]), 1)
+        query = {"partitions": "many", "partition_limit": 10_000}
+        metrics = server.call("GET", "/metrics", query).body
+        self.assertEqual(len(set(re.findall(rb'partition="p=\d+"', metrics))), 10_000)
+
+    def test_the_size_of_a_configuration(self) -> None:
+        put(self.scratch / "large.yaml", "#" * (16 * MIB + 1))
+        refused = run_program("check", self.root, "--config", self.scratch / "large.yaml")
+        self.assertNotEqual(refused.returncode, 0)
+        self.assertRegex(refused.stderr, "large.yaml: larger than the 16777216 bytes")
 
 
 class SlowClients(LimitTest):

@@ -139,6 +139,13 @@ class Streams(OpenRequests):
         self.assertEqual(len(running.read()), BLOB_BYTES)
         self.assertEqual(queued.getresponse().status, 200)
 
+    def test_a_queued_scan_is_refused_once_it_has_waited_too_long(self) -> None:
+        server = self.serve_large_blob("--limits-scans", "1")
+        running = self.begin(server, BLOB).getresponse()
+        refused = server.call("GET", "/v1/tables/kinds_cow/records")
+        self.assertEqual((refused.problem(), refused.headers["Retry-After"]), ((503, "busy"), "1"))
+        self.assertEqual(running.status, 200)
+
     def test_shutdown_does_not_wait_for_a_stalled_stream(self) -> None:
         server = self.serve_large_blob()
         response = self.begin(server, BLOB).getresponse()
