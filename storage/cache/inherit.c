@@ -117,7 +117,11 @@ static void read_hop(const struct inheritance *inheritance, const struct hop *ho
         if (!is_within(old,
                        (struct commit_keys){commit->number, commit->position, commit->time_ms}))
             bequeath(sql, source.shares, heirs);
-        if (commit->position < link->read_position)
+        /* A slow compaction began before the checkpoint, but its watermark is that of all the
+         * writes that overtook it. */
+        bool is_overtaken = new.key == KEY_NUMBER && !commit->is_write && !commit->changes_data &&
+                            commit->id != NULL && commit->position > new.value;
+        if (is_overtaken || commit->position < link->read_position)
             continue;
         link->read_position = commit->position;
         link->watermark_ms = source.watermark_ms;

@@ -151,6 +151,19 @@ class Ready(ServerTest):
         clean.commit({hour(4): None})
         self.assert_ready(server, table="clean", partition=hour(3), wait="60s")
 
+    def test_not_by_writes_that_overtook_a_compaction_from_before_the_checkpoint(self) -> None:
+        raw = self.table("raw")
+        compaction = raw.begin()
+        read = raw.commit({hour(1): 70})
+        raw.commit({hour(2): 130})
+        content = raw.content(compaction, {hour(1): None}).replace("UPSERT", "COMPACT")
+        raw.place(raw.completed_file(compaction), content)
+        checkpoint = {"deltastreamer.checkpoint.key": read}
+        self.table("clean").commit({hour(1): None}, extra=checkpoint, at=2000)
+        server = self.start(DERIVED)
+        self.assertEqual(server.get("/v1/tables/clean")["watermark"], moment(70))
+        self.assert_waits(server, "must reach", table="clean", partition=hour(1))
+
     def test_a_no_names_the_table_that_holds_it_back(self) -> None:
         raw, clean, mart = (self.table(name) for name in ("raw", "clean", "mart"))
         raw.commit({hour(1): 70})
