@@ -236,7 +236,7 @@ static enum status visit_rows(const struct walk *walk, struct batch_reader *rows
 static enum status visit_log(const struct walk *walk, struct file *file, struct arena *arena,
                              struct error *err)
 {
-    struct hudi_holds holds = {.arena = arena};
+    struct holds holds = {.arena = arena};
     struct arena scratch = arena_child(arena);
     const struct hudi_log *log = NULL;
     enum status status = hudi_log_index(file, &holds, &log, err);
@@ -251,7 +251,7 @@ static enum status visit_log(const struct walk *walk, struct file *file, struct 
         }
         arena_release(&scratch);
     }
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     return status;
 }
 

@@ -63,8 +63,9 @@ static enum status hold_index(struct hudi_lake *lake, const struct hudi_archive_
     struct file *opened = NULL;
     const void *thing = NULL;
     TRY(hudi_archive_open(file, &opened, err));
-    enum status status = hudi_hold(&lake->holds, only_changes ? "archived changes" : "archive",
-                                   file_identity(opened), build_index, &builder, &thing, err);
+    enum status status =
+        holds_get(&lake->holds, only_changes ? "hudi archived changes" : "hudi archive",
+                  file_identity(opened), build_index, &builder, &thing, err);
     file_close(opened);
     *out = thing;
     return status;

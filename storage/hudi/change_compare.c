@@ -132,14 +132,14 @@ static enum status note_logged_key(void *context, const struct hudi_log_entry *e
 static enum status find_logged_keys(struct comparison *comparison, const struct hudi_slice *after,
                                     struct error *err)
 {
-    struct hudi_holds holds = {.arena = &comparison->scratch};
+    struct holds holds = {.arena = &comparison->scratch};
     struct hudi_log_walk walk = {comparison->reading, after, NULL, note_logged_key, comparison};
     struct hudi_slice_blocks blocks = {0};
     enum status status = hudi_slice_blocks(comparison->reading->table, after, &holds, &blocks, err);
     for (size_t i = 0; i < blocks.count && status == STATUS_OK; i++)
         if (blocks.items[i].block->instant == after->snapshot->commit->number)
             status = hudi_log_entries_visit(&walk, &blocks.items[i], &comparison->scratch, err);
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     return status;
 }
 

@@ -72,7 +72,7 @@ static enum status add_rows(struct collector *collector, struct batch_reader *ro
 }
 
 static enum status add_file(struct collector *collector, struct file *file, int64_t instant,
-                            struct hudi_holds *holds, struct error *err)
+                            struct holds *holds, struct error *err)
 {
     const struct hudi_log *log = NULL;
     TRY(hudi_log_index(file, holds, &log, err));
@@ -95,7 +95,7 @@ enum status hudi_changes_from_files(const struct hudi_reading *reading,
                                     struct vector *rows, struct error *err)
 {
     struct arena scratch = arena_child(arena);
-    struct hudi_holds holds = {.arena = &scratch};
+    struct holds holds = {.arena = &scratch};
     struct collector collector = {reading->output, arena, &scratch, rows, NULL, NULL};
     enum status status = STATUS_OK;
     for (size_t i = 0; i < change->change_files.count && status == STATUS_OK; i++) {
@@ -109,7 +109,7 @@ enum status hudi_changes_from_files(const struct hudi_reading *reading,
             status = window_blame(file, err);
         file_close(file);
     }
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     arena_release(&scratch);
     return status;
 }

@@ -11,7 +11,7 @@ struct change_reader {
     struct split_reader *slice; /* for a whole slice of one kind */
     const char *kind;
 
-    struct hudi_holds holds; /* for a list */
+    struct holds holds; /* for a list */
     const struct vector *list;
     size_t first; /* of the last batch */
     size_t end;
@@ -61,7 +61,7 @@ static void close_reader(struct batch_reader *rows)
     struct change_reader *reader = (struct change_reader *)rows;
     if (reader->slice != NULL)
         batch_reader_close(&reader->slice->rows);
-    hudi_holds_release(&reader->holds);
+    holds_release(&reader->holds);
 }
 
 struct list_source {
@@ -97,11 +97,8 @@ static enum status open_list(struct change_reader *reader, struct list_source so
         buffer_format(&identity, " %s %s/%s/%s", pin, source.reading->table->location,
                       after->group->partition, after->group->id);
     }
-    enum status status = buffer_check(&identity, err);
-    if (status == STATUS_OK)
-        status = hudi_hold(&reader->holds, "changes", buffer_slice(&identity), build_list, &source,
-                           &thing, err);
-    buffer_release(&identity);
+    enum status status = holds_get_composed(&reader->holds, "hudi changes", &identity, build_list,
+                                            &source, &thing, err);
     reader->list = thing;
     reader->first = reader->end = (size_t)first;
     reader->split.rows.next = next_of_list;

@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 #include "storage/formats/window.h"
+#include "storage/hudi/avro_schemas.h"
 
 #define CONTENT_LIMIT (1024 * MIB)
 #define BATCH_BYTES (256 * KIB)
@@ -15,7 +16,7 @@ struct block_reader {
     hudi_record_place next;
     hudi_record_place *places;
 
-    struct hudi_holds holds; /* these for Avro */
+    struct holds holds; /* these for Avro */
     const struct avro_schema *schema;
     struct window window;
     struct arena scratch;
@@ -167,7 +168,7 @@ static void close_reader(struct batch_reader *rows)
     parquet_close(reader->parquet);
     buffer_release(&reader->window.bytes);
     arena_release(&reader->scratch);
-    hudi_holds_release(&reader->holds);
+    holds_release(&reader->holds);
 }
 
 static enum status open_content(struct block_reader *reader, struct arena *arena, struct error *err)

@@ -307,7 +307,7 @@ static enum status reuse_tree(struct hudi_lake *lake, struct fs_listing *out, st
         (long long)(clock_steady_ms() / MINUTE_MS), lake->table->location);
     if (identity == NULL)
         return error_status(err);
-    TRY(hudi_hold(&lake->holds, "tree", slice_of(identity), build_tree,
+    TRY(holds_get(&lake->holds, "hudi tree", slice_of(identity), build_tree,
                   (void *)lake->table->location, &thing, err));
     *out = *(const struct fs_listing *)thing;
     return STATUS_OK;

@@ -52,7 +52,7 @@ static enum status read_first_instant(const struct table *table, const struct hu
                                       const struct hudi_file *log, struct arena *arena,
                                       struct writer *out, struct error *err)
 {
-    struct hudi_holds holds = {.arena = arena};
+    struct holds holds = {.arena = arena};
     const char *path = NULL;
     struct file *file = NULL;
     const struct hudi_log *index = NULL;
@@ -62,7 +62,7 @@ static enum status read_first_instant(const struct table *table, const struct hu
         status = hudi_log_index(file, &holds, &index, err);
     if (status == STATUS_OK && index->count > 0 && index->blocks->instant > out->number)
         *out = (struct writer){index->blocks->instant, index->blocks->type == HUDI_COMMAND_BLOCK};
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     file_close(file);
     return status == STATUS_NOT_FOUND || status == STATUS_CORRUPT || status == STATUS_UNSUPPORTED
                ? STATUS_OK

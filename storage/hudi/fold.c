@@ -166,7 +166,7 @@ static enum status build_fold(void *source, struct arena *arena, const void **th
     return status;
 }
 
-enum status hudi_fold(struct hudi_fold_source *source, bool shares, struct hudi_holds *holds,
+enum status hudi_fold(struct hudi_fold_source *source, bool shares, struct holds *holds,
                       const struct hudi_fold **out, struct error *err)
 {
     struct buffer identity = {.budget = holds->arena->budget};
@@ -177,10 +177,8 @@ enum status hudi_fold(struct hudi_fold_source *source, bool shares, struct hudi_
         for (size_t i = 0; i < source->blocks.count; i++)
             buffer_add_sized(&identity, source->blocks.items[i].identity);
     }
-    enum status status = buffer_check(&identity, err);
-    if (status == STATUS_OK)
-        status = hudi_hold(holds, "fold", buffer_slice(&identity), build_fold, source, &thing, err);
-    buffer_release(&identity);
+    enum status status =
+        holds_get_composed(holds, "hudi fold", &identity, build_fold, source, &thing, err);
     *out = thing;
     return status;
 }

@@ -34,8 +34,7 @@ struct hudi_fold_source {
 
 /* With `shares`, the fold is kept in the cache for the pages that follow. It lasts as long as the
  * holds and their arena. */
-MUST_CHECK enum status hudi_fold(struct hudi_fold_source *source, bool shares,
-                                 struct hudi_holds *holds, const struct hudi_fold **out,
-                                 struct error *err);
+MUST_CHECK enum status hudi_fold(struct hudi_fold_source *source, bool shares, struct holds *holds,
+                                 const struct hudi_fold **out, struct error *err);
 
 #endif

@@ -207,7 +207,7 @@ static enum status fold_part(struct hudi_fold_parts *parts, const struct map *ro
     parts->previous = parts->present;
     parts->present = arena_child(&parts->previous);
     const struct hudi_fold *fold = NULL;
-    TRY(hudi_fold(&source, false, &(struct hudi_holds){.arena = &parts->present}, &fold, err));
+    TRY(hudi_fold(&source, false, &(struct holds){.arena = &parts->present}, &fold, err));
     note_folded(parts, source.choices);
     *out = *fold;
     return STATUS_OK;

@@ -102,11 +102,8 @@ enum status hudi_key_sample(struct hudi_lake *lake, const struct hudi_slice *sli
         file_close(file);
         sampler.slice.log_count = 0;
     }
-    enum status status = buffer_check(&identity, err);
-    if (status == STATUS_OK)
-        status = hudi_hold(&lake->holds, "sample", buffer_slice(&identity), build_sample, &sampler,
-                           &thing, err);
-    buffer_release(&identity);
+    enum status status = holds_get_composed(&lake->holds, "hudi sample", &identity, build_sample,
+                                            &sampler, &thing, err);
     buffer_release(&sampler.text);
     arena_release(&sampler.scratch);
     *out = thing;

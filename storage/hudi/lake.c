@@ -16,7 +16,7 @@ enum status hudi_lake_open(const struct table *table, struct arena *arena, struc
 
 void hudi_lake_close(struct hudi_lake *lake)
 {
-    hudi_holds_release(&lake->holds);
+    holds_release(&lake->holds);
 }
 
 /* A rollback or the archiver took the file between the listing and the read. */
@@ -89,7 +89,7 @@ static enum status hold_facts(struct hudi_lake *lake, const struct hudi_instant 
         TRY(excuse_if_gone(fs_open(path, FS_SIZE_UNKNOWN, &file, err), err));
     struct slice identity = file == NULL ? slice_of(path) : file_identity(file);
     enum status status =
-        hudi_hold(&lake->holds, "facts", identity, build_facts, &source, thing, err);
+        holds_get(&lake->holds, "hudi facts", identity, build_facts, &source, thing, err);
     file_close(file);
     TRY(status);
     bool may_be_rewritten = fs_is_remote(path) && ((const struct hudi_facts *)*thing)->is_empty;

@@ -4,15 +4,15 @@
 #define STORAGE_HUDI_LAKE_H
 
 #include "storage/hudi/facts.h"
-#include "storage/hudi/holds.h"
 #include "storage/hudi/timeline.h"
+#include "storage/table/holds.h"
 
 struct hudi_lake {
     const struct table *table;
     struct arena *arena;
     struct hudi_config config;
     struct hudi_timeline timeline;
-    struct hudi_holds holds;
+    struct holds holds;
     const struct hudi_facts **facts; /* those read so far, by index on the timeline */
 };
 

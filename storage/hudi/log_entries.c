@@ -200,14 +200,14 @@ static enum status build_index(void *context, struct arena *arena, const void **
 
 static enum status visit_by_index(struct visit *visit, struct error *err)
 {
-    struct hudi_holds holds = {.arena = &visit->arena};
+    struct holds holds = {.arena = &visit->arena};
     struct vector places = {0};
     const void *index = NULL;
-    enum status status =
-        hudi_hold(&holds, "block keys", visit->block->identity, build_index, visit, &index, err);
+    enum status status = holds_get(&holds, "hudi block keys", visit->block->identity, build_index,
+                                   visit, &index, err);
     if (status == STATUS_OK)
         status = hudi_key_index_find(index, visit->walk->record_keys, &visit->arena, &places, err);
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     return status == STATUS_OK && places.count > 0 ? visit_block(visit, places, err) : status;
 }
 

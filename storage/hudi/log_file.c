@@ -1,5 +1,6 @@
 #include "storage/hudi/log_file.h"
 
+#include "core/cursor.h"
 #include "core/limits.h"
 #include "storage/formats/window.h"
 #include "storage/hudi/instant.h"
@@ -188,11 +189,11 @@ static enum status build_index(void *file, struct arena *arena, const void **thi
     return status;
 }
 
-enum status hudi_log_index(struct file *file, struct hudi_holds *holds, const struct hudi_log **out,
+enum status hudi_log_index(struct file *file, struct holds *holds, const struct hudi_log **out,
                            struct error *err)
 {
     const void *thing = NULL;
-    TRY(hudi_hold(holds, "log", file_identity(file), build_index, file, &thing, err));
+    TRY(holds_get(holds, "hudi log", file_identity(file), build_index, file, &thing, err));
     *out = thing;
     return STATUS_OK;
 }

@@ -2,7 +2,8 @@
 #ifndef STORAGE_HUDI_LOG_FILE_H
 #define STORAGE_HUDI_LOG_FILE_H
 
-#include "storage/hudi/holds.h"
+#include "storage/fs/fs.h"
+#include "storage/table/holds.h"
 
 enum hudi_block_type {
     HUDI_COMMAND_BLOCK = 0,
@@ -32,7 +33,7 @@ struct hudi_log {
 
 /* Finds the blocks, passing over torn ones as Hudi does. Errors name the file. The result lasts as
  * long as the holds. */
-MUST_CHECK enum status hudi_log_index(struct file *file, struct hudi_holds *holds,
+MUST_CHECK enum status hudi_log_index(struct file *file, struct holds *holds,
                                       const struct hudi_log **out, struct error *err);
 
 static inline bool hudi_block_has_rows(const struct hudi_block *block)

@@ -32,7 +32,7 @@ static enum status meter_block(struct file *file, const struct hudi_block *block
 static enum status meter_log(struct file *file, int64_t instant, struct event_meter *meter,
                              struct arena *arena, struct error *err)
 {
-    struct hudi_holds holds = {.arena = arena};
+    struct holds holds = {.arena = arena};
     const struct hudi_log *log = NULL;
     enum status status = hudi_log_index(file, &holds, &log, err);
     for (size_t i = 0; status == STATUS_OK && i < log->count; i++) {
@@ -41,7 +41,7 @@ static enum status meter_log(struct file *file, int64_t instant, struct event_me
             (instant == COMMIT_NONE || block->instant == instant))
             status = meter_block(file, block, meter, arena, err);
     }
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     file_close(file);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "storage/formats/parquet.h"
 #include "storage/fs/location.h"
+#include "storage/hudi/avro_schemas.h"
 
 #define LEADING_META_COLUMNS 5
 
@@ -147,7 +148,7 @@ static enum status hold_ids(struct hudi_lake *lake, struct slice json, const cha
                             const struct hudi_id_versions **out, struct error *err)
 {
     const void *thing = NULL;
-    if (hudi_hold(&lake->holds, "ids", json, build_ids, &json, &thing, err) != STATUS_OK)
+    if (holds_get(&lake->holds, "hudi ids", json, build_ids, &json, &thing, err) != STATUS_OK)
         return error_wrap(err, "%s", name);
     *out = thing;
     return STATUS_OK;

@@ -48,7 +48,7 @@ static enum status add_block(struct collector *collector, struct hudi_slice_bloc
 
 /* A rollback counts whatever its own instant: once archived, its target would look committed. */
 static enum status add_blocks(struct collector *collector, const struct hudi_file *log,
-                              struct file *file, struct hudi_holds *holds, struct error *err)
+                              struct file *file, struct holds *holds, struct error *err)
 {
     const struct hudi_log *index = NULL;
     TRY(hudi_log_index(file, holds, &index, err));
@@ -130,8 +130,7 @@ static enum status put_in_order(const struct collector *collector, struct hudi_s
 }
 
 enum status hudi_slice_blocks(const struct table *table, const struct hudi_slice *slice,
-                              struct hudi_holds *holds, struct hudi_slice_blocks *out,
-                              struct error *err)
+                              struct holds *holds, struct hudi_slice_blocks *out, struct error *err)
 {
     struct collector collector = {.slice = slice, .arena = holds->arena};
     for (size_t i = 0; i < slice->log_count; i++) {

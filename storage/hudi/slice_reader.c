@@ -10,7 +10,7 @@ struct slice_reader {
     struct split_reader split;
     const struct hudi_reading *reading;
     const struct hudi_slice *slice;
-    struct hudi_holds holds;
+    struct holds holds;
     struct hudi_merger merger;
     struct arena scratch; /* for one batch */
     struct buffer key_text;
@@ -178,7 +178,7 @@ static void close_reader(struct batch_reader *rows)
     hudi_fold_parts_close(reader->parts);
     parquet_close(reader->base.parquet);
     hudi_merger_close(&reader->merger);
-    hudi_holds_release(&reader->holds);
+    holds_release(&reader->holds);
     buffer_release(&reader->key_text);
     arena_release(&reader->scratch);
 }

@@ -105,7 +105,7 @@ static enum status search_slice(struct search *search, const struct hudi_slice *
                                 struct error *err)
 {
     struct arena scratch = arena_child(search->lake.arena);
-    struct hudi_holds holds = {.arena = &scratch};
+    struct holds holds = {.arena = &scratch};
     struct hudi_log_walk walk = {&search->reading, slice, search->reading.record_keys,
                                  add_log_entry, search};
     struct hudi_slice_blocks blocks = {0};
@@ -115,7 +115,7 @@ static enum status search_slice(struct search *search, const struct hudi_slice *
         status = hudi_slice_blocks(search->lake.table, slice, &holds, &blocks, err);
     for (size_t i = 0; i < blocks.count && status == STATUS_OK; i++)
         status = hudi_log_entries_visit(&walk, &blocks.items[i], &scratch, err);
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     arena_release(&scratch);
     search->slice = NULL;
     return hudi_expired_if_gone(status, err);

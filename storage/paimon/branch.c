@@ -23,8 +23,11 @@ bool paimon_is_main_branch(const char *name)
 enum status paimon_branch_open(const struct table *table, const char *name, struct arena *arena,
                                struct paimon_branch *out, struct error *err)
 {
-    *out = (struct paimon_branch){
-        .table = table, .name = "main", .root = table->location, .arena = arena};
+    *out = (struct paimon_branch){.table = table,
+                                  .name = "main",
+                                  .root = table->location,
+                                  .arena = arena,
+                                  .holds = {.arena = arena}};
     if (paimon_is_main_branch(name))
         return STATUS_OK;
     if (!paimon_name_is_safe(name))
@@ -38,10 +41,7 @@ enum status paimon_branch_open(const struct table *table, const char *name, stru
 
 void paimon_branch_close(struct paimon_branch *branch)
 {
-    struct lru_item **items = branch->held.items;
-    for (size_t i = 0; i < branch->held.count; i++)
-        lru_release(items[i]);
-    branch->held.count = 0;
+    holds_release(&branch->holds);
 }
 
 const char *paimon_branch_path(const struct paimon_branch *branch, const char *folder,
@@ -135,26 +135,6 @@ enum status paimon_branch_list_ids(const struct paimon_branch *branch, const cha
     }
     arena_release(&scratch);
     return status;
-}
-
-enum status paimon_branch_hold(struct paimon_branch *branch, struct buffer *key, lru_builder *build,
-                               void *context, const void **thing, struct error *err)
-{
-    struct lru_item *item = NULL;
-    enum status status = buffer_check(key, err);
-    if (status == STATUS_OK)
-        status =
-            lru_get(buffer_slice(key), build, context, branch->arena->budget, &item, thing, err);
-    buffer_release(key);
-    if (status != STATUS_OK)
-        return status;
-    struct lru_item **slot = vector_push(&branch->held, sizeof item, branch->arena, err);
-    if (slot == NULL) {
-        lru_release(item);
-        return error_status(err);
-    }
-    *slot = item;
-    return STATUS_OK;
 }
 
 enum status paimon_json_parse(struct slice text, json_t **out, struct error *err)

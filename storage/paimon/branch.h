@@ -3,8 +3,8 @@
 #ifndef STORAGE_PAIMON_BRANCH_H
 #define STORAGE_PAIMON_BRANCH_H
 
-#include "core/lru.h"
 #include "storage/table/format.h"
+#include "storage/table/holds.h"
 
 #include <jansson.h>
 
@@ -13,7 +13,7 @@ struct paimon_branch {
     const char *name; /* "main" for the main one */
     const char *root; /* of schemas, snapshots, tags and consumers; never of manifests or data */
     struct arena *arena;
-    struct vector held; /* of struct lru_item pointers */
+    struct holds holds;
     struct map schemas; /* by id */
 };
 
@@ -62,11 +62,6 @@ bool paimon_id_parse(struct slice text, int64_t *out);
 MUST_CHECK enum status paimon_branch_list_ids(const struct paimon_branch *branch,
                                               const char *folder, struct paimon_range *out,
                                               struct error *err);
-
-/* lru_get, holding the thing until the branch is closed. Releases `key`. */
-MUST_CHECK enum status paimon_branch_hold(struct paimon_branch *branch, struct buffer *key,
-                                          lru_builder *build, void *context, const void **thing,
-                                          struct error *err);
 
 /* Parses a JSON object. The caller releases it. */
 MUST_CHECK enum status paimon_json_parse(struct slice text, json_t **out, struct error *err);

@@ -129,17 +129,18 @@ static enum status add_vector_changes(struct draft *draft, const struct paimon_s
     const char *name = snapshot->index.name != NULL ? snapshot->index.name : "";
     if (strcmp(name, previous->index.name != NULL ? previous->index.name : "") == 0)
         return STATUS_OK;
-    struct paimon_branch holder = {.table = draft->branch->table, .arena = draft->arena};
+    const struct table *table = draft->branch->table;
+    struct holds holds = {.arena = draft->arena};
     const struct paimon_index *before = NULL;
     const struct paimon_index *after = NULL;
-    enum status status = paimon_index_load(&holder, previous->index, &before, err);
+    enum status status = paimon_index_load(table, &holds, previous->index, &before, err);
     if (status == STATUS_OK)
-        status = paimon_index_load(&holder, snapshot->index, &after, err);
+        status = paimon_index_load(table, &holds, snapshot->index, &after, err);
     if (status == STATUS_OK)
         status = share_missing(draft, after, before, err);
     if (status == STATUS_OK)
         status = share_missing(draft, before, after, err);
-    paimon_branch_close(&holder);
+    holds_release(&holds);
     return status;
 }
 

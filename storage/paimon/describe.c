@@ -31,14 +31,11 @@ static enum status read_tag(struct paimon_branch *branch, const struct fs_entry 
 {
     struct tag tag = {branch, entry->name};
     const void *id = NULL;
-    if (unfinished_is_likely(entry)) {
-        TRY(build_tag_id(&tag, branch->arena, &id, err));
-    } else {
-        struct buffer key = {0};
-        buffer_format(&key, "paimon tag:%" PRId64 ":%" PRId64 ":%s/%s", entry->size,
-                      entry->modified_ms, branch->root, entry->name);
-        TRY(paimon_branch_hold(branch, &key, build_tag_id, &tag, &id, err));
-    }
+    struct buffer identity = {0};
+    if (!unfinished_is_likely(entry))
+        buffer_format(&identity, "%" PRId64 ":%" PRId64 ":%s/%s", entry->size, entry->modified_ms,
+                      branch->root, entry->name);
+    TRY(holds_get_composed(&branch->holds, "paimon tag", &identity, build_tag_id, &tag, &id, err));
     *out = *(const int64_t *)id;
     return STATUS_OK;
 }

@@ -196,9 +196,9 @@ enum status paimon_file_set_read(const struct table *table, const struct paimon_
 /* What the cache needs to build a set. Manifests are cached too, since the next snapshot shares
  * nearly all of them. */
 struct load {
+    const struct table *table;
     const struct paimon_schema *schema;
     struct file *lists[2];
-    struct paimon_branch manifests; /* holds them until the set has its own copies */
 };
 
 static enum status build_manifest(void *file, struct arena *arena, const void **thing,
@@ -210,18 +210,16 @@ static enum status build_manifest(void *file, struct arena *arena, const void **
                            : paimon_manifest_read(file, false, arena, entries, err);
 }
 
-static enum status load_manifest(struct paimon_branch *holder,
+static enum status load_manifest(const struct table *table, struct holds *holds,
                                  const struct paimon_manifest *manifest, struct fold *fold,
                                  struct error *err)
 {
     struct file *file = NULL;
-    TRY(table_check_cancelled(holder->table, err));
-    TRY(paimon_manifest_open(holder->table, manifest->file, fold->arena, &file, err));
-    struct buffer key = {0};
-    buffer_add_text(&key, "paimon manifest:");
-    buffer_add(&key, file_identity(file));
+    TRY(table_check_cancelled(table, err));
+    TRY(paimon_manifest_open(table, manifest->file, fold->arena, &file, err));
     const void *entries = NULL;
-    enum status status = paimon_branch_hold(holder, &key, build_manifest, &file, &entries, err);
+    enum status status = holds_get(holds, "paimon manifest", file_identity(file), build_manifest,
+                                   &file, &entries, err);
     file_close(file);
     return status == STATUS_OK ? fold_manifest(fold, manifest, entries, err) : status;
 }
@@ -234,17 +232,17 @@ static enum status own_entries(struct paimon_entries entries, struct arena *aren
     return STATUS_OK;
 }
 
-static enum status fill_set(struct load *load, struct fold *fold, struct arena *arena,
-                            struct paimon_file_set *set, struct error *err)
+static enum status fill_set(struct load *load, struct holds *holds, struct fold *fold,
+                            struct arena *arena, struct paimon_file_set *set, struct error *err)
 {
     struct vector manifests = {0};
     for (size_t i = 0; i < COUNT_OF(load->lists); i++)
         if (load->lists[i] != NULL)
             TRY(paimon_manifest_list_read(&load->lists[i], fold->arena, &manifests, err));
     for (size_t i = 0; i < manifests.count; i++)
-        TRY(load_manifest(&load->manifests, (struct paimon_manifest *)manifests.items + i, fold,
+        TRY(load_manifest(load->table, holds, (struct paimon_manifest *)manifests.items + i, fold,
                           err));
-    TRY(fold_finish(fold, load->manifests.table, load->schema, arena, set, err));
+    TRY(fold_finish(fold, load->table, load->schema, arena, set, err));
     for (size_t i = 0; i < set->count; i++) {
         struct paimon_entries added = set->places[i].added;
         TRY(own_entries(added, arena, err));
@@ -266,10 +264,9 @@ static enum status build_set(void *context, struct arena *arena, const void **th
     *thing = set;
     struct arena scratch = arena_child(arena);
     struct fold fold = {.arena = &scratch};
-    load->manifests.arena = &scratch;
-    enum status status = fill_set(load, &fold, arena, set, err);
-    paimon_branch_close(&load->manifests);
-    load->manifests.arena = NULL;
+    struct holds manifests = {.arena = &scratch}; /* until the set has its own copies */
+    enum status status = fill_set(load, &manifests, &fold, arena, set, err);
+    holds_release(&manifests);
     buffer_release(&fold.identity);
     arena_release(&scratch);
     return status;
@@ -281,10 +278,10 @@ enum status paimon_file_set_load(struct paimon_branch *branch, const struct paim
                                  const struct paimon_file_set **out, struct error *err)
 {
     const struct table *table = branch->table;
-    struct load load = {.schema = schema, .manifests.table = table};
+    struct load load = {.table = table, .schema = schema};
     struct paimon_manifest_name names[] = {first, second};
     struct buffer key = {0};
-    buffer_format(&key, "paimon files:%" PRIx64 ":%s:", schema->fingerprint,
+    buffer_format(&key, "%" PRIx64 ":%s:", schema->fingerprint,
                   zone_name(table->settings->writer_zone));
     enum status status = STATUS_OK;
     for (size_t i = 0; i < COUNT_OF(names) && status == STATUS_OK; i++) {
@@ -295,7 +292,8 @@ enum status paimon_file_set_load(struct paimon_branch *branch, const struct paim
     }
     const void *set = NULL;
     if (status == STATUS_OK)
-        status = paimon_branch_hold(branch, &key, build_set, &load, &set, err);
+        status =
+            holds_get_composed(&branch->holds, "paimon files", &key, build_set, &load, &set, err);
     *out = set;
     buffer_release(&key);
     file_close(load.lists[0]);

@@ -97,20 +97,19 @@ static enum status build_index(void *file, struct arena *arena, const void **thi
                                 arena->budget, err);
 }
 
-enum status paimon_index_load(struct paimon_branch *branch, struct paimon_manifest_name name,
-                              const struct paimon_index **out, struct error *err)
+enum status paimon_index_load(const struct table *table, struct holds *holds,
+                              struct paimon_manifest_name name, const struct paimon_index **out,
+                              struct error *err)
 {
     static const struct paimon_index EMPTY;
     *out = &EMPTY;
     if (name.name == NULL)
         return STATUS_OK;
     struct file *file = NULL;
-    TRY(paimon_manifest_open(branch->table, name, branch->arena, &file, err));
-    struct buffer key = {0};
-    buffer_add_text(&key, "paimon index:");
-    buffer_add(&key, file_identity(file));
+    TRY(paimon_manifest_open(table, name, holds->arena, &file, err));
     const void *index = NULL;
-    enum status status = paimon_branch_hold(branch, &key, build_index, &file, &index, err);
+    enum status status =
+        holds_get(holds, "paimon index", file_identity(file), build_index, &file, &index, err);
     file_close(file);
     if (status == STATUS_OK)
         *out = index;
@@ -168,16 +167,13 @@ static enum status build_hashes(void *context, struct arena *arena, const void *
     return STATUS_OK;
 }
 
-static enum status hold_hashes(struct paimon_branch *holder, struct file *file, int64_t size,
+static enum status hold_hashes(struct holds *holds, struct file *file, int64_t size,
                                const void **list, struct error *err)
 {
     if (file_size(file) != (uint64_t)size || size % 4 != 0)
         return error_set(err, STATUS_CORRUPT, "the hash index %s has the wrong size",
                          file_path(file));
-    struct buffer key = {0};
-    buffer_add_text(&key, "paimon hashes:");
-    buffer_add(&key, file_identity(file));
-    return paimon_branch_hold(holder, &key, build_hashes, file, list, err);
+    return holds_get(holds, "paimon hashes", file_identity(file), build_hashes, file, list, err);
 }
 
 enum status paimon_index_find(const struct paimon_branch *branch,
@@ -192,19 +188,19 @@ enum status paimon_index_find(const struct paimon_branch *branch,
     if (listed == NULL)
         return STATUS_OK;
     struct arena scratch = arena_child(branch->arena);
-    struct paimon_branch holder = {.table = branch->table, .arena = &scratch};
+    struct holds holds = {.arena = &scratch};
     struct file *file = NULL;
     const void *thing = NULL;
     enum status status =
         paimon_index_open(branch->table, schema, place, listed, &scratch, &file, err);
     if (status == STATUS_OK)
-        status = hold_hashes(&holder, file, listed->size, &thing, err);
+        status = hold_hashes(&holds, file, listed->size, &thing, err);
     const struct hash_list *list = thing;
     for (size_t i = 0; status == STATUS_OK && i < count; i++)
         found[i] =
             bsearch(&hashes[i], list->hashes, list->count, sizeof(int32_t), compare_hashes) != NULL;
     file_close(file);
-    paimon_branch_close(&holder);
+    holds_release(&holds);
     arena_release(&scratch);
     return status;
 }

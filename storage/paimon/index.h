@@ -23,8 +23,8 @@ struct paimon_index {
     struct map hash_files;   /* by struct paimon_place_key, to struct paimon_index_file */
 };
 
-/* Lasts until the branch is closed. Without a name it is empty. */
-MUST_CHECK enum status paimon_index_load(struct paimon_branch *branch,
+/* Lasts as long as the holds. Without a name it is empty. */
+MUST_CHECK enum status paimon_index_load(const struct table *table, struct holds *holds,
                                          struct paimon_manifest_name name,
                                          const struct paimon_index **out, struct error *err);
 

@@ -166,7 +166,8 @@ static enum status place_by_index(struct placer *placer, struct places places,
                                   const struct vector *keys, struct error *err)
 {
     const struct paimon_index *index = NULL;
-    TRY(paimon_index_load(&placer->branch, placer->snapshot.index, &index, err));
+    TRY(paimon_index_load(placer->branch.table, &placer->branch.holds, placer->snapshot.index,
+                          &index, err));
     int32_t *hashes = arena_array(placer->branch.arena, keys->count, sizeof *hashes, err);
     bool *found = arena_array(placer->branch.arena, keys->count, sizeof *found, err);
     if (hashes == NULL || found == NULL)

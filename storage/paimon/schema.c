@@ -254,11 +254,9 @@ static enum status read_schema(struct paimon_branch *branch, int64_t id, struct 
     if (status == STATUS_NOT_FOUND)
         return error_set(err, STATUS_CORRUPT, "%s is missing; restore it", path);
     TRY(status);
-    struct buffer key = {0};
-    buffer_add_text(&key, "paimon schema:");
-    buffer_add(&key, text);
     const void *thing = NULL;
-    if (paimon_branch_hold(branch, &key, build_schema, &text, &thing, err) != STATUS_OK)
+    if (holds_get(&branch->holds, "paimon schema", text, build_schema, &text, &thing, err) !=
+        STATUS_OK)
         return unfinished_blame(path, err);
     *out = thing;
     if ((*out)->id != id)

@@ -102,7 +102,8 @@ static enum status load_changes(struct paimon_source *source, struct error *err)
                                        : source->changes == PAIMON_CHANGELOG_CHANGES
                                            ? snapshot->changelog
                                            : snapshot->delta;
-    TRY(paimon_index_load(&source->branch, NO_LIST, &source->index, err));
+    TRY(paimon_index_load(source->branch.table, &source->branch.holds, NO_LIST, &source->index,
+                          err));
     return paimon_file_set_load(&source->branch, source->moment.options, list, NO_LIST,
                                 &source->files, err);
 }
@@ -114,8 +115,8 @@ static enum status load_state(struct paimon_source *source, struct error *err)
     bool needs_index =
         paimon_has_vectors(moment->options) ||
         (source->lookup.codes != NULL && moment->options->buckets == PAIMON_BUCKET_DYNAMIC);
-    TRY(paimon_index_load(branch, needs_index ? moment->snapshot.index : NO_LIST, &source->index,
-                          err));
+    TRY(paimon_index_load(branch->table, &branch->holds,
+                          needs_index ? moment->snapshot.index : NO_LIST, &source->index, err));
     const struct as_of *since = &source->request->since;
     if (since->text != NULL) {
         struct paimon_snapshot start = {0};

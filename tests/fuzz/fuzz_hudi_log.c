@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct budget budget = FUZZ_BUDGET;
     struct arena arena = {.budget = &budget};
-    struct hudi_holds holds = {.arena = &arena};
+    struct holds holds = {.arena = &arena};
     struct error err;
     struct file *file = NULL;
     const struct hudi_log *log = NULL;
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             read_block(file, &log->blocks[i], &arena);
     }
     file_close(file);
-    hudi_holds_release(&holds);
+    holds_release(&holds);
     arena_release(&arena);
     fuzz_require(budget.used == 0);
     return 0;

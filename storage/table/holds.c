@@ -1,13 +1,13 @@
-#include "storage/hudi/holds.h"
+#include "storage/table/holds.h"
 
-enum status hudi_hold(struct hudi_holds *holds, const char *kind, struct slice identity,
+enum status holds_get(struct holds *holds, const char *kind, struct slice identity,
                       lru_builder *build, void *context, const void **thing, struct error *err)
 {
     if (identity.size == 0)
         return build(context, holds->arena, thing, err);
     struct buffer key = {0};
     struct lru_item *item = NULL;
-    buffer_add_text(&key, "hudi ");
+    buffer_add_text(&key, "held ");
     buffer_add_sized(&key, slice_of(kind));
     buffer_add(&key, identity);
     enum status status = buffer_check(&key, err);
@@ -26,27 +26,18 @@ enum status hudi_hold(struct hudi_holds *holds, const char *kind, struct slice i
     return STATUS_OK;
 }
 
-static enum status build_schema(void *json, struct arena *arena, const void **thing,
-                                struct error *err)
+enum status holds_get_composed(struct holds *holds, const char *kind, struct buffer *identity,
+                               lru_builder *build, void *context, const void **thing,
+                               struct error *err)
 {
-    const struct avro_schema *schema = NULL;
-    TRY(avro_schema_parse(*(struct slice *)json, arena, &schema, err));
-    if (avro_schema_type(schema)->kind != TYPE_STRUCT)
-        return error_set(err, STATUS_CORRUPT, "the Avro schema is not a record");
-    *thing = schema;
-    return STATUS_OK;
+    enum status status = buffer_check(identity, err);
+    if (status == STATUS_OK)
+        status = holds_get(holds, kind, buffer_slice(identity), build, context, thing, err);
+    buffer_release(identity);
+    return status;
 }
 
-enum status hudi_hold_schema(struct hudi_holds *holds, struct slice json,
-                             const struct avro_schema **out, struct error *err)
-{
-    const void *thing = NULL;
-    TRY(hudi_hold(holds, "schema", json, build_schema, &json, &thing, err));
-    *out = thing;
-    return STATUS_OK;
-}
-
-void hudi_holds_release(struct hudi_holds *holds)
+void holds_release(struct holds *holds)
 {
     struct lru_item **items = holds->items.items;
     for (size_t i = 0; i < holds->items.count; i++)
