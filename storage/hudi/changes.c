@@ -102,7 +102,7 @@ static enum status open_list(struct change_reader *reader, struct list_source so
     reader->list = thing;
     reader->first = reader->end = (size_t)first;
     reader->split.rows.next = next_of_list;
-    return hudi_expired_if_gone(status, err);
+    return scan_expired_if_gone(status, err);
 }
 
 enum status hudi_changes_read(const struct hudi_reading *reading, const struct type *type,

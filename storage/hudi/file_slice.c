@@ -3,14 +3,6 @@
 /* How many of the newest commits a plan is checked against. Hudi keeps 20 to 30 active. */
 #define CHECKED_COMMITS 32
 
-enum status hudi_expired_if_gone(enum status status, struct error *err)
-{
-    if (status != STATUS_NOT_FOUND)
-        return status;
-    return error_set(err, STATUS_EXPIRED, "a file has been cleaned; ask for a later state: %s",
-                     err->message);
-}
-
 enum status hudi_slice_open_file(const struct table *table, const struct hudi_slice *slice,
                                  const struct hudi_file *file, struct arena *arena,
                                  struct file **out, struct error *err)

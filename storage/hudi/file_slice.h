@@ -37,7 +37,4 @@ MUST_CHECK enum status hudi_slice_open_file(const struct table *table,
                                             const struct hudi_file *file, struct arena *arena,
                                             struct file **out, struct error *err);
 
-/* Turns a missing data file into STATUS_EXPIRED. */
-enum status hudi_expired_if_gone(enum status status, struct error *err);
-
 #endif

@@ -95,7 +95,7 @@ enum status hudi_key_sample(struct hudi_lake *lake, const struct hudi_slice *sli
     const void *thing = NULL;
     if (slice->base != NULL) {
         struct file *file = NULL;
-        TRY(hudi_expired_if_gone(
+        TRY(scan_expired_if_gone(
             hudi_slice_open_file(lake->table, slice, slice->base, lake->arena, &file, err), err));
         buffer_add_sized(&identity, slice_of(zone_name(lake->table->settings->writer_zone)));
         buffer_add(&identity, file_identity(file));

@@ -152,7 +152,7 @@ static enum status next_rows(struct slice_reader *reader, struct batch *out, str
 
 static enum status next(struct batch_reader *rows, struct batch *out, struct error *err)
 {
-    return hudi_expired_if_gone(next_rows((struct slice_reader *)rows, out, err), err);
+    return scan_expired_if_gone(next_rows((struct slice_reader *)rows, out, err), err);
 }
 
 static void mark(struct split_reader *split, size_t taken, struct buffer *out)
@@ -268,7 +268,7 @@ enum status hudi_slice_read(const struct hudi_reading *reading, const struct hud
     enum status status = open_files(reader, record_keys, first, arena, err);
     if (status != STATUS_OK) {
         close_reader(&reader->split.rows);
-        return hudi_expired_if_gone(status, err);
+        return scan_expired_if_gone(status, err);
     }
     *out = &reader->split;
     return STATUS_OK;

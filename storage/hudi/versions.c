@@ -118,7 +118,7 @@ static enum status search_slice(struct search *search, const struct hudi_slice *
     holds_release(&holds);
     arena_release(&scratch);
     search->slice = NULL;
-    return hudi_expired_if_gone(status, err);
+    return scan_expired_if_gone(status, err);
 }
 
 /* The slices of a group that are no longer live. */

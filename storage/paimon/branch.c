@@ -155,11 +155,3 @@ enum status paimon_json_parse(struct slice text, json_t **out, struct error *err
         return error_set(err, STATUS_NO_MEMORY, "out of memory");
     return error_set(err, STATUS_CORRUPT, "not JSON at line %d: %s", fault.line, fault.text);
 }
-
-enum status paimon_missing_is_expired(enum status status, struct error *err)
-{
-    if (status != STATUS_NOT_FOUND)
-        return status;
-    err->status = STATUS_EXPIRED;
-    return error_wrap(err, "a file of this snapshot has been cleaned; read a later snapshot");
-}

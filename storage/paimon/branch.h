@@ -66,7 +66,4 @@ MUST_CHECK enum status paimon_branch_list_ids(const struct paimon_branch *branch
 /* Parses a JSON object. The caller releases it. */
 MUST_CHECK enum status paimon_json_parse(struct slice text, json_t **out, struct error *err);
 
-/* For reads on behalf of a snapshot: a missing file becomes STATUS_EXPIRED. */
-MUST_CHECK enum status paimon_missing_is_expired(enum status status, struct error *err);
-
 #endif

@@ -58,7 +58,7 @@ enum status paimon_file_vector(const struct paimon_reading *reading, const struc
     if (status == STATUS_OK)
         status = paimon_vector_read(index, range->offset, range->length, arena, out, err);
     file_close(index);
-    return paimon_missing_is_expired(status, err);
+    return scan_expired_if_gone(status, err);
 }
 
 static bool is_decoded(const struct paimon_file_reader *reader, size_t column)
@@ -246,7 +246,7 @@ enum status paimon_file_open(const struct paimon_reading *reading, const struct 
         *out = reader;
     else
         paimon_file_close(reader);
-    return paimon_missing_is_expired(status, err);
+    return scan_expired_if_gone(status, err);
 }
 
 void paimon_file_close(struct paimon_file_reader *reader)
@@ -361,7 +361,7 @@ enum status paimon_file_next(struct paimon_file_reader *reader, struct paimon_ro
     while (reader->source != NULL && out->batch.rows == 0) {
         struct batch source;
         TRY(table_check_cancelled(reader->reading->table, err));
-        TRY(paimon_missing_is_expired(reader->source->next(reader->source, &source, err), err));
+        TRY(scan_expired_if_gone(reader->source->next(reader->source, &source, err), err));
         if (source.rows == 0 && reader->range_count == 0)
             break;
         if (source.rows == 0 || source.rows > reader->capacity || !number_rows(reader, source.rows))

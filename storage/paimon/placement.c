@@ -306,7 +306,7 @@ static enum status run(struct placer *placer, struct error *err)
         status = schema->buckets == PAIMON_BUCKET_DYNAMIC && placer->request->bucket_count == 0
                      ? place_dynamic(placer, err)
                      : place_computed(placer, err);
-    return paimon_missing_is_expired(status, err);
+    return scan_expired_if_gone(status, err);
 }
 
 enum status paimon_place_keys(const struct table *table, const struct placement_request *request,

@@ -40,7 +40,7 @@ static enum status plan(struct paimon_scan *scan, const struct paimon_place *pla
         enum status status = paimon_lookup_choose(
             &source->lookup, &source->branch, source->moment.options, source->index, place, err);
         if (status != STATUS_OK || (source->lookup.chosen_count == 0 && !is_named))
-            return paimon_missing_is_expired(status, err);
+            return scan_expired_if_gone(status, err);
     }
     return paimon_plan_place(source, place, &scan->splits, err);
 }

@@ -148,9 +148,9 @@ static enum status prepare(struct paimon_source *source, struct error *err)
                          "a snapshot from before the table's keys changed is not supported");
     TRY(plan_columns(source, err));
     TRY(plan_splitting(source, err));
-    return paimon_missing_is_expired(
-        source->request->kind == SCAN_CHANGES ? load_changes(source, err) : load_state(source, err),
-        err);
+    return scan_expired_if_gone(source->request->kind == SCAN_CHANGES ? load_changes(source, err)
+                                                                      : load_state(source, err),
+                                err);
 }
 
 /* In the past, the fallback branch is read as it was at the same time. */

@@ -308,7 +308,7 @@ enum status paimon_versions(const struct table *table, const struct scan_request
     struct search search = {.arena = arena};
     enum status status = paimon_sources_open(table, request, arena, &search.sources, err);
     if (status == STATUS_OK)
-        status = paimon_missing_is_expired(run_search(&search, out, err), err);
+        status = scan_expired_if_gone(run_search(&search, out, err), err);
     paimon_sources_close(&search.sources);
     buffer_release(&search.key);
     return status;

@@ -76,6 +76,15 @@ static inline void scan_close(struct scan *scan)
         scan->close(scan);
 }
 
+/* For a read on behalf of a snapshot: a missing file becomes STATUS_EXPIRED. */
+static inline enum status scan_expired_if_gone(enum status status, struct error *err)
+{
+    if (status != STATUS_NOT_FOUND)
+        return status;
+    err->status = STATUS_EXPIRED;
+    return error_wrap(err, "a file of this snapshot has been cleaned; read a later snapshot");
+}
+
 /* One version of a key that is still on disk. */
 struct row_version {
     const char *commit; /* NULL if no longer known */
