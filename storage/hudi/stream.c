@@ -43,9 +43,8 @@ static enum status find_lost(struct hudi_lake *lake, int64_t from_position, int6
     return STATUS_OK;
 }
 
-static enum status add_commit(struct hudi_lake *lake, size_t index,
-                              const struct hudi_retention *retention, struct stream_commit *out,
-                              struct error *err)
+static enum status add_commit(struct hudi_lake *lake, size_t index, int64_t changes_from,
+                              struct stream_commit *out, struct error *err)
 {
     const struct hudi_instant *commit = lake->timeline.completed[index];
     int64_t time_ms = hudi_instant_time(commit->position, lake->config.zone);
@@ -54,9 +53,8 @@ static enum status add_commit(struct hudi_lake *lake, size_t index,
         .position = commit->position,
         .time_ms =
             time_ms != TIME_NONE ? time_ms : hudi_instant_time(commit->number, lake->config.zone),
-        .has_state = commit->number >= retention->states_from || commit->is_savepointed,
         .is_silent = commit->is_service};
-    if (commit->number >= retention->changes_from &&
+    if (commit->number >= changes_from &&
         index + INSPECTED_COMMITS < lake->timeline.completed_count)
         return STATUS_OK;
     return is_silent(lake, commit, &out->is_silent, err);
@@ -90,7 +88,7 @@ static enum status fill_window(struct hudi_lake *lake, int64_t from_position, si
         const struct hudi_instant *instant = timeline->completed[i];
         if (hudi_is_commit(instant) && instant->position >= from_position &&
             instant->position <= last->position)
-            TRY(add_commit(lake, i, &retention, &commits[out->count++], err));
+            TRY(add_commit(lake, i, retention.changes_from, &commits[out->count++], err));
     }
     return STATUS_OK;
 }

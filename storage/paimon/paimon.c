@@ -45,6 +45,5 @@ const struct table_format PAIMON_FORMAT = {
     .hash = paimon_hash,
     .place = paimon_place_keys,
     .stream = paimon_stream,
-    .position_of = paimon_position_of,
     .consumers = &PAIMON_CONSUMERS,
 };

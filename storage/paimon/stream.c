@@ -34,7 +34,7 @@ static enum status find_earliest(const struct paimon_branch *branch, struct paim
 }
 
 static enum status add_commit(const struct paimon_branch *branch,
-                              const struct paimon_schema *options, int64_t id, bool has_state,
+                              const struct paimon_schema *options, int64_t id,
                               struct arena *scratch, struct vector *commits, struct error *err)
 {
     struct paimon_snapshot snapshot;
@@ -47,7 +47,6 @@ static enum status add_commit(const struct paimon_branch *branch,
     *commit = (struct stream_commit){.id = arena_format(branch->arena, err, "%" PRId64, id),
                                      .position = id,
                                      .time_ms = snapshot.time_ms,
-                                     .has_state = has_state,
                                      .is_silent = paimon_changes_of(options, &snapshot) ==
                                                   PAIMON_NO_CHANGES};
     return commit->id == NULL ? error_status(err) : STATUS_OK;
@@ -71,8 +70,7 @@ static enum status read_window(struct paimon_branch *branch, int64_t from, size_
     struct vector commits = {0};
     for (int64_t id = from > earliest ? from : earliest;
          id <= ids.last && (limit == 0 || commits.count < limit); id++) {
-        enum status status =
-            add_commit(branch, options, id, id >= ids.first, scratch, &commits, err);
+        enum status status = add_commit(branch, options, id, scratch, &commits, err);
         if (status == STATUS_NOT_FOUND && commits.count > 0)
             break; /* the next call begins at the hole, and reports it */
         if (status == STATUS_NOT_FOUND)
@@ -94,18 +92,4 @@ enum status paimon_stream(const struct table *table, int64_t from_position, size
     arena_release(&scratch);
     paimon_branch_close(&branch);
     return status;
-}
-
-enum status paimon_position_of(const struct table *table, const char *id, struct arena *arena,
-                               int64_t *out, struct error *err)
-{
-    struct paimon_branch branch;
-    struct paimon_range ids;
-    TRY(paimon_branch_open(table, table->branch, arena, &branch, err));
-    TRY(paimon_snapshot_range(&branch, "snapshot", &ids, err));
-    if (!paimon_id_parse(slice_of(id), out) || *out < 1 || *out > ids.last)
-        return error_set(err, STATUS_NOT_FOUND,
-                         "branch %s has no snapshot %s; its latest is %" PRId64, branch.name, id,
-                         ids.last);
-    return STATUS_OK;
 }

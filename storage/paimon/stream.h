@@ -15,11 +15,9 @@ enum paimon_changes {
 enum paimon_changes paimon_changes_of(const struct paimon_schema *options,
                                       const struct paimon_snapshot *snapshot);
 
-/* `stream` and `position_of` of storage/table/format.h. */
+/* `stream` of storage/table/format.h. */
 MUST_CHECK enum status paimon_stream(const struct table *table, int64_t from_position, size_t limit,
                                      struct arena *arena, struct stream_window *out,
                                      struct error *err);
-MUST_CHECK enum status paimon_position_of(const struct table *table, const char *id,
-                                          struct arena *arena, int64_t *out, struct error *err);
 
 #endif

@@ -60,7 +60,6 @@ struct stream_commit {
     const char *id;
     int64_t position;
     int64_t time_ms;
-    bool has_state; /* SCAN_STREAM_START can still read it */
     bool is_silent; /* known, without planning it, to yield no changes */
 };
 
@@ -128,7 +127,7 @@ struct table_format {
                           struct arena *arena, struct stream_window *out, struct error *err);
 
     /* A commit's position from its id, archived and expired ones too. STATUS_NOT_FOUND if the
-     * table never had it, or it was rolled back. */
+     * table never had it, or it was rolled back. NULL in a format that has `consumers`. */
     enum status (*position_of)(const struct table *table, const char *id, struct arena *arena,
                                int64_t *out, struct error *err);
 
