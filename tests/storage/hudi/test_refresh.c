@@ -183,7 +183,7 @@ START_TEST(a_cut_commit_is_busy_while_young_and_then_corrupt)
     struct slice half = slice_part(content_of(path), 0, 700);
     write_aged_file(path, half, 0);
     assert_fails(kept_history_refresh(kept_history_new(), table), STATUS_BUSY, strrchr(path, '/'));
-    write_aged_file(path, half, LONG_AGO);
+    write_aged_file(path, half, 4); /* just past the three seconds */
     assert_fails(kept_history_refresh(kept_history_new(), table), STATUS_CORRUPT,
                  strrchr(path, '/'));
 }
