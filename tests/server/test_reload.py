@@ -41,6 +41,18 @@ class Reload(ServerTest):
         self.assertIn('line 2: unknown key "tabels"', reload(server))
         self.assertEqual(server.get(TABLE)["verdict"], "pass")
 
+    def test_tables_come_and_go_with_their_roots(self) -> None:
+        paimon, hudi = str(self.lake("paimon_demo")), str(self.lake("hudi_logs_only_v9"))
+        config = self.scratch / "config.yaml"
+        config.write_text(json.dumps({"roots": paimon}))
+        arguments = ["serve", "--config", str(config), "--state", str(self.scratch / "state")]
+        server = Server(arguments, self.scratch / "log")
+        self.addCleanup(server.stop)
+        server.await_ready()
+        rewrite(server, "config.yaml", {"roots": hudi})
+        self.assertIn("reloaded", reload(server))
+        eventually(lambda: [t["name"] for t in server.rows("/v1/tables", "tables")] == ["orders"])
+
     def test_tokens_are_replaced_unless_the_file_is_bad(self) -> None:
         server = self.serve(self.scratch, config={"token_file": "t"}, files={"t": "old"})
 

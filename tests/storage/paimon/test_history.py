@@ -76,6 +76,14 @@ class History(ServerTest):
         self.assertEqual(file_names(server), {kept.name, old.name, unseen.name, last.name})
         self.assertEqual(commit_ids(server), ["6", "3", "2", "1"])
 
+    def test_a_hole_among_the_snapshots_is_passed_over(self) -> None:
+        files = [self.table.write((number, "a"), partition="a") for number in range(5)]
+        for number in 2, 3:
+            self.table.snapshot(number).unlink()
+        server = self.serve(self.table.path)
+        self.assertEqual(commit_ids(server)[:2], ["5", "4"])
+        self.assertEqual(file_names(server), {file.name for file in files})
+
     def test_a_rollback_to_before_the_first_snapshot_that_was_seen(self) -> None:
         kept = self.write("a")
         first = self.table.snapshot(1).read_bytes()
