@@ -4,7 +4,10 @@
 
 #include <stdlib.h>
 
+#define RESERVED_SHARE 16 /* one in so many bytes of limits.total_memory is for light requests */
+
 static struct budget all_requests = {.setting = "limits.total_memory"};
+static struct budget heavy_requests = {.setting = "limits.total_memory", .parent = &all_requests};
 
 static void split_target(struct exchange *exchange, size_t size)
 {
@@ -27,6 +30,18 @@ static void open_budget(struct exchange *exchange)
     exchange->budget.parent = &all_requests;
     atomic_init(&exchange->budget.limit, limits->request_memory);
     exchange->body.budget = &exchange->budget;
+}
+
+void exchange_count_as_heavy(struct exchange *exchange)
+{
+    size_t total = exchange->settings->limits.total_memory;
+    size_t limit = total - total / RESERVED_SHARE;
+    heavy_requests.limit = limit;
+    exchange->budget.parent = &heavy_requests;
+    if (exchange->budget.limit > limit) { /* so that what can never fit is not told to try again */
+        exchange->budget.limit = limit;
+        exchange->budget.setting = heavy_requests.setting;
+    }
 }
 
 struct exchange *exchange_new(struct MHD_Connection *connection, const char *target)

@@ -89,6 +89,10 @@ struct exchange {
 struct exchange *exchange_new(struct MHD_Connection *connection, const char *target);
 void exchange_release(struct exchange *exchange);
 
+/* Keeps it out of the last part of limits.total_memory, so that probes and freshness find room
+ * however many scans and bodies there are. Call before anything is charged to its budget. */
+void exchange_count_as_heavy(struct exchange *exchange);
+
 const char *exchange_header(const struct exchange *exchange, const char *name);
 
 /* Makes the reply a problem document for `exchange->failure`. */

@@ -21,9 +21,14 @@ class Crowd:
         self._failures: list[Exception] = []
 
     def repeat(self, action: Callable[[], object], pause_seconds: float = 0) -> None:
-        thread = threading.Thread(target=self._run, args=(action, pause_seconds))
+        thread = threading.Thread(
+            target=self._run, name=action.__name__, args=(action, pause_seconds)
+        )
         self._threads.append(thread)
         thread.start()
+
+    def has_each_had_a_turn(self) -> bool:
+        return self.rounds.keys() == {thread.name for thread in self._threads}
 
     def _run(self, action: Callable[[], object], pause_seconds: float) -> None:
         try:

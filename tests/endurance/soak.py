@@ -132,7 +132,7 @@ def strain(clients: Clients, seconds: float, pause: float) -> tuple[Crowd, list[
         deadline = time.monotonic() + seconds
         while not crowd.has_ended.wait(seconds / SAMPLES):
             samples.append(footprint(clients.server))
-            if time.monotonic() > deadline and len(crowd.rounds) == 9:  # each has had a turn
+            if time.monotonic() > deadline and crowd.has_each_had_a_turn():
                 break
     return crowd, samples
 

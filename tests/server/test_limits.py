@@ -71,25 +71,26 @@ class Requests(LimitTest):
         for call in calls:
             self.assert_limit(call.result(), "memory")
 
-    def test_memory_of_one_request_and_of_all(self) -> None:
-        flags = ("--limits-request-memory", "4MiB", "--limits-total-memory", "6MiB")
-        server = self.serve(self.root, *flags)
-        too_large = server.call("POST", "/v1/buckets", body=b" " * (5 * MIB))
-        self.assert_limit(too_large, "limits.request_memory")
+    def test_memory_of_one_request(self) -> None:
+        body = b" " * (5 * MIB)
+        for key in "request", "total":
+            server = self.serve(self.root, f"--limits-{key}-memory", "4MiB")
+            refused = server.call("POST", "/v1/buckets", body=body)
+            self.assert_limit(refused, f"limits.{key}_memory")
+
+    def test_memory_that_bodies_have_filled_still_has_room_for_freshness(self) -> None:
+        server = self.serve(self.root, "--limits-total-memory", "4MiB")
         head = b"POST /v1/buckets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999\r\n\r\n"
-
-        def refusal() -> Any:
-            answer = server.call("POST", "/v1/buckets", body=b" " * (3 * MIB // 2))
-            return answer if answer.status == 503 else None
-
         with contextlib.ExitStack() as hoarders:
-            for _ in range(3):
+            for size in [MIB >> halvings for halvings in range(13) for _ in range(4)]:
                 client = socket.create_connection(("127.0.0.1", server.port))
-                hoarders.enter_context(client).sendall(head + b" " * (2 * MIB - 100_000))
-            self.assert_refused(eventually(refusal), 503, "busy", "limits.total_memory")
-            for path in "/healthz", "/readyz", "/v1/tables/t/partitions":
+                hoarders.enter_context(client).sendall(head + b" " * (size - 1))
+                self.assertEqual(server.call("GET", "/healthz").status, 200)
+            for path in "/readyz", "/v1/tables/t/partitions", "/metrics":
                 self.assertEqual(server.call("GET", path).status, 200)
-        eventually(lambda: refusal() is None, "room again")
+            refused = server.call("POST", "/v1/buckets", body=b" " * (3 * MIB // 2))
+            self.assert_refused(refused, 503, "busy", "limits.total_memory")
+        eventually(lambda: server.call("GET", RECORDS).status == 200, "room again")
 
     def test_a_large_page_ends_early(self) -> None:
         for key in range(2, 7):
