@@ -63,8 +63,9 @@ class Timeline:
         self.directory.mkdir(parents=True)
         self.place(
             path / ".hoodie/hoodie.properties",
-            f"hoodie.table.name=t\nhoodie.table.type=COPY_ON_WRITE\nhoodie.table.version={version}\n"
-            f"hoodie.timeline.layout.version={1 + (version >= 8)}\nhoodie.table.recordkey.fields=id\n",
+            "hoodie.table.name=t\nhoodie.table.type=COPY_ON_WRITE\n"
+            f"hoodie.table.version={version}\nhoodie.table.recordkey.fields=id\n"
+            f"hoodie.timeline.layout.version={1 + (version >= 8)}\n",
         )
 
     def place(self, path: Path, text: str) -> None:
