@@ -110,9 +110,10 @@ static enum status open_avro(struct block_reader *reader, struct arena *arena, s
     TRY(hudi_hold_schema(&reader->holds, reader->block->schema, &reader->schema, err));
     reader->base.rows.type = avro_schema_type(reader->schema);
     reader->base.rows.next = next_avro;
-    reader->window.step = reader->wanted != NULL                  ? 4 * KIB
-                          : fs_is_remote(file_path(reader->file)) ? 4 * MIB
-                                                                  : 64 * KIB;
+    if (fs_is_remote(file_path(reader->file)))
+        reader->window.step = reader->wanted != NULL ? 4 * KIB : 4 * MIB;
+    else
+        reader->window.step = reader->wanted != NULL ? KIB : 64 * KIB;
     if (reader->wanted == NULL) {
         struct cursor in;
         TRY(read_content(reader, 0, 8, &in, err));

@@ -7,8 +7,9 @@
 
 #define AMPLE_MEMORY (512 * MIB) /* of a request; with less, the next two shrink in proportion */
 #define SMALL_LOGS_SHARE 64      /* logs below this share of it are folded whole */
-#define MEMORY_PER_KEY (32 * KIB)
-#define MOST_PARTS 16 /* each may read the blocks again, so their number is bounded */
+#define MEMORY_PER_KEY (128 * KIB)
+#define MOST_PARTS 256
+#define MOST_REREADS 8 /* about; of the blocks whose entries cannot be read singly */
 #define NO_ENTRY UINT32_MAX
 
 enum entry_state { WAITING, CHOSEN, FOLDED };
@@ -78,6 +79,23 @@ static enum status chain_entries(struct hudi_fold_parts *parts, size_t count, st
     return STATUS_OK;
 }
 
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Each part goes over all entries and some whole blocks, so their number is bounded. */
+static size_t size_parts(const struct hudi_fold_parts *parts, size_t count)
+{
+    size_t reread = 0;
+    for (size_t i = 0, first = 0; i < parts->source.blocks.count; first = parts->block_ends[i++]) {
+        if (parts->source.blocks.items[i].block->type != HUDI_AVRO_BLOCK)
+            reread += parts->block_ends[i] - first;
+    }
+    return larger(usable_memory(&parts->source) / MEMORY_PER_KEY,
+                  larger(count / MOST_PARTS, reread / MOST_REREADS));
+}
+
 enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct arena *arena,
                                  struct hudi_fold_parts **out, struct error *err)
 {
@@ -99,8 +117,7 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
         TRY(hudi_log_entries_list(&walk, &source->blocks.items[i], &parts->entries, err));
         count = ends[i] = parts->entries.size / sizeof(struct hudi_key_entry);
     }
-    size_t affordable = usable_memory(source) / MEMORY_PER_KEY;
-    parts->keys_per_part = affordable > count / MOST_PARTS ? affordable : count / MOST_PARTS;
+    parts->keys_per_part = size_parts(parts, count);
     TRY(chain_entries(parts, count, arena, err));
     struct batch_reader *keys = NULL;
     TRY(hudi_base_read(reading, source->base, source->ranges, reading->key, arena, &keys, err));
