@@ -92,10 +92,9 @@ static enum status look(const struct task *task, const struct table_view *view,
     }
     *has_refreshed = true;
     tending->directories = hash_directories(directories);
-    bool is_watched = watch_replace(&tending->watches, task->member, directories);
+    watch_replace(&tending->watches, task->member, directories);
     TRY(cache_refresh(task->table->name, task->table->branch, cancelled, err));
-    /* A directory's time moves in ticks, so a stamp can miss a change that follows it at once. */
-    tending->retry_ms = has_changed && !is_watched && !fs_is_remote(task->table->location);
+    tending->retry_ms = 0;
     tending->failures = 0;
     return follow_up(task, arena, err);
 }

@@ -82,7 +82,7 @@ static void remove_watch(const struct watch *watch)
         inotify_rm_watch(inotify, watch->descriptor);
 }
 
-bool watch_replace(struct watch_set *set, void *owner, struct strings directories)
+void watch_replace(struct watch_set *set, void *owner, struct strings directories)
 {
     struct watch_set fresh = {0};
     if (inotify >= 0 && directories.count > 0)
@@ -105,7 +105,6 @@ bool watch_replace(struct watch_set *set, void *owner, struct strings directorie
     pthread_mutex_unlock(&watch_lock);
     free(set->watches);
     *set = fresh;
-    return fresh.count == directories.count;
 }
 
 bool watch_drain(void (*changed)(void *owner))

@@ -15,9 +15,9 @@ struct watch_set {
 int watch_open(void);
 void watch_close(void); /* after every set has been emptied */
 
-/* Watches just these directories from now on; in place of a missing one, its parent. Returns
- * whether all are watched. Once it has been emptied, a set's owner is not named again. */
-bool watch_replace(struct watch_set *set, void *owner, struct strings directories);
+/* Watches just these directories from now on; in place of a missing one, its parent. Once it
+ * has been emptied, a set's owner is not named again. */
+void watch_replace(struct watch_set *set, void *owner, struct strings directories);
 
 /* Names the owner of every directory that has changed. False if events were lost. */
 bool watch_drain(void (*changed)(void *owner));
