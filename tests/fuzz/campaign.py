@@ -26,8 +26,8 @@ def fuzz(name: str, seconds: float) -> bool:
     """Whether it found nothing."""
     home = BUILD / "campaign" / name
     (home / "corpus").mkdir(parents=True, exist_ok=True)
-    program = BUILD / f"tests/fuzz/fuzz_{name}"
-    command = [program, f"-artifact_prefix={home}/", home / "corpus", HERE / "corpus" / name]
+    program = f"{BUILD}/tests/fuzz/fuzz_{name}"
+    command = [program, f"-artifact_prefix={home}/", f"{home}/corpus", f"{HERE}/corpus/{name}"]
     used = 0.0
     with (home / "log").open("wb") as log, subprocess.Popen(command, stderr=log) as process:
         while process.poll() is None and (used := cpu_seconds(process)) < seconds:
