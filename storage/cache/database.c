@@ -131,9 +131,17 @@ static enum seal take_seal(void)
     return !is_readable ? SEAL_ABSENT : sealed == actual ? SEAL_WHOLE : SEAL_BROKEN;
 }
 
+/* With half of SQLite's usual page cache: there are several, and the kernel has the pages too. */
+static enum status open_connection(bool read_only, struct sql **out, struct error *err)
+{
+    TRY(sql_open(path, read_only, out, err));
+    sql_script(*out, "PRAGMA cache_size = -1000");
+    return STATUS_OK;
+}
+
 static enum status open_writer(struct error *err)
 {
-    TRY(sql_open(path, false, &writer, err));
+    TRY(open_connection(false, &writer, err));
     sql_script(writer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                        "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216");
     return sql_finish(writer, err);
@@ -297,15 +305,6 @@ static void put_back(struct sql *sql)
     pthread_mutex_unlock(&pool_lock);
 }
 
-/* Half of SQLite's usual page cache: there are several readers, and the kernel has the pages too.
- */
-static enum status open_reader(struct sql **out, struct error *err)
-{
-    TRY(sql_open(path, true, out, err));
-    sql_script(*out, "PRAGMA cache_size = -1000");
-    return STATUS_OK;
-}
-
 enum status database_borrow(bool several, struct sql **out, struct error *err)
 {
     pthread_mutex_lock(&pool_lock);
@@ -315,7 +314,7 @@ enum status database_borrow(bool several, struct sql **out, struct error *err)
     pthread_mutex_unlock(&pool_lock);
     if (!may_read)
         return error_set(err, STATUS_BUSY, "the cache is being rebuilt; try again");
-    if (*out == NULL && open_reader(out, err) != STATUS_OK) {
+    if (*out == NULL && open_connection(true, out, err) != STATUS_OK) {
         put_back(NULL);
         return error_status(err);
     }
