@@ -26,6 +26,6 @@ struct table_views published_views(void);
 struct table_views published_derived_views(void);
 
 void publish_checked(const struct table_view *view, int64_t checked_ms);
-void publish_progress(struct scan_progress progress);
+void publish_progress(struct scan_progress now);
 
 #endif
