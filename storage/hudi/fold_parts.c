@@ -2,6 +2,7 @@
  * those belong to it, and the others stay for later. */
 #include "storage/hudi/fold_parts.h"
 
+#include "core/cursor.h"
 #include "core/limits.h"
 #include "storage/hudi/key_index.h"
 
@@ -26,8 +27,10 @@ struct hudi_fold_parts {
     uint32_t *chains;
     size_t chain_count;
 
-    struct batch_reader *base_keys;
-    struct buffer key_text;
+    /* The base rows whose hash is among them: each a varint row, and its key with a size. */
+    struct buffer candidates;
+    struct cursor unread;
+
     int64_t next_row;
     struct arena present, previous;
 };
@@ -79,6 +82,59 @@ static enum status chain_entries(struct hudi_fold_parts *parts, size_t count, st
     return STATUS_OK;
 }
 
+/* The link to the next entry of this hash that is still to be folded, or to NO_ENTRY. Folded ones
+ * are cut out on the way, so that a key which fills the base file meets them only once. */
+static uint32_t *find_unfolded(const struct hudi_fold_parts *parts, uint32_t *link, uint32_t hash)
+{
+    while (*link != NO_ENTRY) {
+        if (parts->states[*link] == FOLDED)
+            *link = parts->links[*link];
+        else if (entry_at(parts, *link)->hash != hash)
+            link = &parts->links[*link];
+        else
+            break;
+    }
+    return link;
+}
+
+static enum status find_candidates(struct hudi_fold_parts *parts, struct batch_reader *keys,
+                                   struct buffer *text, struct error *err)
+{
+    const struct hudi_reading *reading = parts->source.merger->reading;
+    uint64_t row = 0;
+    struct batch batch;
+    do {
+        TRY(table_check_cancelled(reading->table, err));
+        TRY(keys->next(keys, &batch, err));
+        for (size_t i = 0; i < batch.rows; i++, row++) {
+            struct slice key = hudi_key_of_row(&reading->key_in_key, &batch, i, text);
+            uint32_t hash = hudi_key_hash(key);
+            if (key.data == NULL || *find_unfolded(parts, chain_of(parts, hash), hash) == NO_ENTRY)
+                continue;
+            buffer_add_varint(&parts->candidates, row);
+            buffer_add_sized(&parts->candidates, key);
+        }
+    } while (batch.rows > 0);
+    TRY(buffer_check(text, err));
+    return buffer_check(&parts->candidates, err);
+}
+
+/* All at once, since a scan opens its next split on another core while it reads this one. */
+static enum status search_base(struct hudi_fold_parts *parts, struct error *err)
+{
+    const struct hudi_fold_source *source = &parts->source;
+    const struct hudi_reading *reading = source->merger->reading;
+    struct batch_reader *keys = NULL;
+    TRY(hudi_base_read(reading, source->base, source->ranges, reading->key, &parts->present, &keys,
+                       err));
+    struct buffer text = {.budget = parts->candidates.budget};
+    enum status status = find_candidates(parts, keys, &text, err);
+    buffer_release(&text);
+    batch_reader_close(keys);
+    parts->unread = cursor_over(buffer_slice(&parts->candidates));
+    return status;
+}
+
 static size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
@@ -108,7 +164,7 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
     *parts = (struct hudi_fold_parts){.source = *source,
                                       .entries = {.budget = arena->budget},
                                       .block_ends = ends,
-                                      .key_text = {.budget = arena->budget},
+                                      .candidates = {.budget = arena->budget},
                                       .present = arena_child(arena),
                                       .previous = arena_child(arena)};
     struct hudi_log_walk walk = {.reading = reading, .slice = source->slice};
@@ -119,25 +175,7 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
     }
     parts->keys_per_part = size_parts(parts, count);
     TRY(chain_entries(parts, count, arena, err));
-    struct batch_reader *keys = NULL;
-    TRY(hudi_base_read(reading, source->base, source->ranges, reading->key, arena, &keys, err));
-    parts->base_keys = keys;
-    return STATUS_OK;
-}
-
-/* The link to the next entry of this hash that is still to be folded, or to NO_ENTRY. Folded ones
- * are cut out on the way, so that a key which fills the base file meets them only once. */
-static uint32_t *find_unfolded(const struct hudi_fold_parts *parts, uint32_t *link, uint32_t hash)
-{
-    while (*link != NO_ENTRY) {
-        if (parts->states[*link] == FOLDED)
-            *link = parts->links[*link];
-        else if (entry_at(parts, *link)->hash != hash)
-            link = &parts->links[*link];
-        else
-            break;
-    }
-    return link;
+    return search_base(parts, err);
 }
 
 static enum status choose_key(struct hudi_fold_parts *parts, struct slice key, struct map *rows,
@@ -161,22 +199,21 @@ static enum status choose_key(struct hudi_fold_parts *parts, struct slice key, s
     return STATUS_OK;
 }
 
+/* Leaves `next_row` at the first candidate that it did not take. */
 static enum status choose_keys(struct hudi_fold_parts *parts, struct map *rows, struct arena *arena,
                                struct error *err)
 {
-    const struct hudi_reading *reading = parts->source.merger->reading;
-    int64_t least_end = parts->next_row + BATCH_ROWS;
-    struct batch batch;
-    do {
-        TRY(table_check_cancelled(reading->table, err));
-        TRY(parts->base_keys->next(parts->base_keys, &batch, err));
-        for (size_t i = 0; i < batch.rows; i++, parts->next_row++) {
-            struct slice key = hudi_key_of_row(&reading->key_in_key, &batch, i, &parts->key_text);
-            if (key.data != NULL)
-                TRY(choose_key(parts, key, rows, arena, err));
-        }
-    } while (batch.rows > 0 && (rows->count < parts->keys_per_part || parts->next_row < least_end));
-    return buffer_check(&parts->key_text, err);
+    int64_t first_row = parts->next_row;
+    while (cursor_left(&parts->unread) > 0) {
+        struct cursor ahead = parts->unread;
+        parts->next_row = (int64_t)cursor_varint(&ahead);
+        if (rows->count >= parts->keys_per_part && parts->next_row - first_row >= BATCH_ROWS)
+            return STATUS_OK;
+        TRY(choose_key(parts, cursor_bytes(&ahead, cursor_varint(&ahead)), rows, arena, err));
+        parts->unread = ahead;
+    }
+    parts->next_row = INT64_MAX;
+    return STATUS_OK;
 }
 
 static enum status list_places(const struct hudi_fold_parts *parts, enum entry_state state,
@@ -262,9 +299,8 @@ void hudi_fold_parts_close(struct hudi_fold_parts *parts)
 {
     if (parts == NULL)
         return;
-    batch_reader_close(parts->base_keys);
     buffer_release(&parts->entries);
-    buffer_release(&parts->key_text);
+    buffer_release(&parts->candidates);
     arena_release(&parts->present);
     arena_release(&parts->previous);
 }
