@@ -3,6 +3,7 @@
 #include "core/calendar.h"
 #include "core/decimal.h"
 #include "core/real_text.h"
+#include "core/text.h"
 #include "core/value_text.h"
 
 #include <math.h>
@@ -10,6 +11,12 @@
 #define SECOND_NS INT64_C(1000000000)
 #define DAY_SECONDS INT64_C(86400)
 #define COMPACT_DIGITS 18 /* of a decimal that Java keeps in a long */
+
+#define KIND(name) (1U << TYPE_##name)
+#define REALS (KIND(FLOAT) | KIND(DOUBLE))
+#define WHOLES (KIND(BOOLEAN) | KIND(INTEGER))
+#define BYTES (KIND(STRING) | KIND(BINARY))
+#define TEMPORALS (KIND(DATE) | KIND(TIME) | KIND(TIMESTAMP))
 
 static int64_t ten_to(int exponent)
 {
@@ -158,12 +165,11 @@ static enum status timestamp_to_ticks(const struct cast *cast, struct value *val
     return STATUS_OK;
 }
 
-/* Java divides milliseconds, and so rounds toward 1970. */
 static enum status timestamp_to_seconds(const struct cast *cast, struct value *value,
                                         struct cast_work *work)
 {
     (void)work;
-    *value = value_of_integer(wrap(value_ticks(*value, 1000) / 1000, cast->to));
+    *value = value_of_integer(wrap(value->integer, cast->to));
     return STATUS_OK;
 }
 
@@ -194,12 +200,19 @@ static enum status date_to_timestamp(const struct cast *cast, struct value *valu
     return STATUS_OK;
 }
 
+static enum status cut_timestamp(const struct cast *cast, struct value *value,
+                                 struct cast_work *work)
+{
+    (void)work;
+    value->size -= value->size % (uint32_t)ten_to(9 - cast->to->precision);
+    return STATUS_OK;
+}
+
 static enum status time_to_timestamp(const struct cast *cast, struct value *value,
                                      struct cast_work *work)
 {
-    (void)cast, (void)work;
     *value = value_of_ticks(value->integer, SECOND_NS);
-    return STATUS_OK;
+    return cut_timestamp(cast, value, work);
 }
 
 static int64_t nanoseconds_of_day(struct value timestamp)
@@ -217,21 +230,6 @@ static enum status timestamp_to_part(const struct cast *cast, struct value *valu
     }
     int64_t nanoseconds = nanoseconds_of_day(*value);
     *value = value_of_integer(nanoseconds - nanoseconds % 1000000); /* Java's times hold no more */
-    return STATUS_OK;
-}
-
-/* Below three digits Java cuts the count of milliseconds, and so rounds toward 1970. */
-static enum status cut_timestamp(const struct cast *cast, struct value *value,
-                                 struct cast_work *work)
-{
-    (void)work;
-    int precision = cast->to->precision;
-    if (precision >= 3) {
-        value->size -= value->size % (uint32_t)ten_to(9 - precision);
-        return STATUS_OK;
-    }
-    int64_t ms = value_ticks(*value, 1000);
-    *value = value_of_ticks(ms - ms % ten_to(3 - precision), 1000);
     return STATUS_OK;
 }
 
@@ -315,6 +313,29 @@ static enum status to_string(const struct cast *cast, struct value *value, struc
     return STATUS_OK;
 }
 
+/* Cuts text or bytes to the declared length, and pads them to a fixed one. */
+static enum status fit_length(const struct cast *cast, struct value *value, struct cast_work *work)
+{
+    if (cast->from->kind != TYPE_STRING && cast->from->kind != TYPE_BINARY)
+        TRY(to_string(cast, value, work));
+    bool is_text = cast->to->kind == TYPE_STRING;
+    struct cursor in = cursor_over(value_slice(*value));
+    size_t missing = (size_t)cast->to->length;
+    for (; missing > 0 && cursor_left(&in) > 0; missing--)
+        (void)(is_text ? utf8_next(&in) : cursor_u8(&in));
+    value->size -= (uint32_t)cursor_left(&in);
+    if (missing == 0 || !cast->to->is_padded)
+        return STATUS_OK;
+    uint8_t *padded = arena_alloc(work->arena, value->size + missing, work->err);
+    if (padded == NULL)
+        return error_status(work->err);
+    if (value->size > 0)
+        memcpy(padded, value->bytes, value->size);
+    memset(padded + value->size, is_text ? ' ' : 0, missing);
+    *value = value_of_bytes(slice_over(padded, value->size + missing));
+    return STATUS_OK;
+}
+
 /* From text. */
 
 static bool parse_boolean(struct slice text, struct value *out)
@@ -350,7 +371,9 @@ static bool parse_temporal(struct slice text, const struct type *type, struct va
     bool is_number = slice_to_int64(text, &number);
     if (type->kind == TYPE_TIME) {
         *out = value_of_integer(floor_remainder(number, DAY_MS) * 1000000);
-        return is_number || time_of_day_parse(text, &out->integer);
+        bool is_time = is_number || time_of_day_parse(text, &out->integer);
+        out->integer -= out->integer % 1000000; /* Java's times hold no more */
+        return is_time;
     }
     struct parsed_time time = {0};
     if (!is_number && !iso_time_parse(text, &time))
@@ -401,9 +424,13 @@ static enum status parse(struct slice text, const struct type *type, struct valu
                      SLICE_ARGS(buffer_slice(&work->text)));
 }
 
+/* With spaces around it, Paimon takes a number for a year or an hour. That is refused here. */
 static enum status from_string(const struct cast *cast, struct value *value, struct cast_work *work)
 {
-    return parse(slice_trim(value_slice(*value)), cast->to, value, work);
+    struct slice text = value_slice(*value);
+    int64_t number = 0;
+    bool is_count = (TEMPORALS >> cast->to->kind & 1) && slice_to_int64(slice_trim(text), &number);
+    return parse(is_count ? text : slice_trim(text), cast->to, value, work);
 }
 
 static enum status through_text(const struct cast *cast, struct value *value,
@@ -434,12 +461,6 @@ static enum status decimal_to_real(const struct cast *cast, struct value *value,
 }
 
 /* The rules. */
-
-#define KIND(name) (1U << TYPE_##name)
-#define REALS (KIND(FLOAT) | KIND(DOUBLE))
-#define WHOLES (KIND(BOOLEAN) | KIND(INTEGER))
-#define BYTES (KIND(STRING) | KIND(BINARY))
-#define TEMPORALS (KIND(DATE) | KIND(TIME) | KIND(TIMESTAMP))
 
 static const struct rule {
     unsigned from, to;
@@ -495,11 +516,21 @@ static bool holds_as_it_is(const struct type *from, const struct type *to)
     }
 }
 
+/* Writers do not hold values to a declared length, so only a change of type does. */
+static bool needs_fitting(const struct type *from, const struct type *to)
+{
+    unsigned sources =
+        to->kind == TYPE_STRING ? KIND(STRING) | WHOLES | REALS | KIND(DECIMAL) | TEMPORALS : BYTES;
+    return to->length > 0 && (sources >> from->kind & 1) &&
+           (from->kind != to->kind || from->length != to->length ||
+            from->is_padded != to->is_padded);
+}
+
 bool cast_find(const struct type *from, const struct type *to, enum field_match rules,
                struct cast *out)
 {
-    *out = (struct cast){.from = from, .to = to};
-    if (holds_as_it_is(from, to))
+    *out = (struct cast){from, to, needs_fitting(from, to) ? fit_length : NULL};
+    if (out->apply != NULL || holds_as_it_is(from, to))
         return true;
     for (const struct rule *rule = RULES; rule < RULES + COUNT_OF(RULES); rule++) {
         if ((rule->from >> from->kind & 1) && (rule->to >> to->kind & 1) &&

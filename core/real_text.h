@@ -8,7 +8,8 @@
 /* 1.0, 0.001, 1.5e300, NaN, Infinity, -Infinity. */
 void real_write(struct buffer *out, double real, bool is_float);
 
-/* As Java's toString: 1.0E7 and 9.9E-4 outside [0.001, 10000000). */
+/* As toString since Java 19: 1.0E7 and 9.9E-4 outside [0.001, 10000000). Earlier Javas give some
+ * large numbers other last digits. */
 void real_write_java(struct buffer *out, double real, bool is_float);
 
 /* Decimal notation, NaN or Infinity, and nothing around it. */

@@ -41,6 +41,8 @@ struct type {
     int bits;         /* of an integer: 8, 16, 32 or 64 */
     int precision;    /* a decimal's digits; a time's or timestamp's digits after the second */
     int scale;        /* of a decimal; never negative */
+    int length;       /* the most characters or bytes declared, or 0. Only a cast heeds it */
+    bool is_padded;   /* to that length: CHAR or BINARY, not VARCHAR or VARBINARY */
     bool is_unsigned; /* an integer */
     bool is_instant;  /* a timestamp in UTC, rather than a reading of some wall clock */
     bool is_blob;     /* a struct of `type`, `data` and `reference` */
@@ -88,7 +90,7 @@ bool type_equal(const struct type *a, const struct type *b);
 void type_write_sql(struct buffer *out, const struct type *type);
 
 /* Reads an atomic SQL type in any letter case, with Spark's, Flink's and Paimon's spellings and
- * an optional NOT NULL. CHAR and BINARY lengths are ignored. STATUS_UNSUPPORTED for a nested or
+ * an optional NOT NULL. STATUS_UNSUPPORTED for a nested or
  * unknown type, STATUS_BAD_PARAMETER for a precision out of range. */
 MUST_CHECK enum status type_parse_sql(struct slice text, struct type *out, struct error *err);
 

@@ -54,8 +54,10 @@ static const struct {
     {"FLOAT,REAL", {.kind = TYPE_FLOAT}},
     {"DOUBLE,DOUBLEPRECISION", {.kind = TYPE_DOUBLE}},
     {"DECIMAL,DEC,NUMERIC", {.kind = TYPE_DECIMAL, .precision = 10}},
-    {"STRING,VARCHAR,CHAR,TEXT", {.kind = TYPE_STRING}},
-    {"BINARY,VARBINARY,BYTES", {.kind = TYPE_BINARY}},
+    {"STRING,VARCHAR,TEXT", {.kind = TYPE_STRING}},
+    {"CHAR", {.kind = TYPE_STRING, .is_padded = true}},
+    {"VARBINARY,BYTES", {.kind = TYPE_BINARY}},
+    {"BINARY", {.kind = TYPE_BINARY, .is_padded = true}},
     {"DATE", {.kind = TYPE_DATE}},
     {"TIME,TIMEWITHOUTTIMEZONE", {.kind = TYPE_TIME}},
     {"TIMESTAMP,TIMESTAMP_NTZ,TIMESTAMPWITHOUTTIMEZONE", {.kind = TYPE_TIMESTAMP, .precision = 6}},
@@ -94,8 +96,10 @@ static bool apply_parameters(struct slice text, struct type *type)
         if (count == 2 || !slice_to_int64(slice_trim(piece), &numbers[count]) || numbers[count] < 0)
             return false;
     }
-    if (type->kind == TYPE_STRING || type->kind == TYPE_BINARY)
+    if (type->kind == TYPE_STRING || type->kind == TYPE_BINARY) {
+        type->length = numbers[0] < INT32_MAX ? (int)numbers[0] : 0;
         return count == 1;
+    }
     bool fits =
         type->kind == TYPE_DECIMAL
             ? numbers[0] >= 1 && numbers[0] <= MAX_SQL_DECIMAL_DIGITS && numbers[1] <= numbers[0]

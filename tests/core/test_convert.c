@@ -64,6 +64,24 @@ static const struct example {
      "\"2026-01-05T10:00:00.123456Z\"", 0},
     {"TIMESTAMP(6)", "2026-01-05T10:00:00.5", "STRING", "\"2026-01-05 10:00:00.500000\"", 0},
     {"TIME(3)", "10:00:00.500", "STRING", "\"10:00:00.5\"", 0},
+
+    /* As Paimon 2.1.1 read them after the change of type. */
+    {"STRING", "äöü😀x", "CHAR(3)", "\"äöü\"", MATCH_BY_ID},
+    {"STRING", "😀", "CHAR(3)", "\"😀  \"", MATCH_BY_ID},
+    {"STRING", "", "CHAR(3)", "\"   \"", MATCH_BY_ID},
+    {"VARCHAR(4)", "1", "CHAR(8)", "\"1       \"", MATCH_BY_ID},
+    {"CHAR(3)", "1  ", "VARCHAR(4)", "\"1  \"", MATCH_BY_ID},
+    {"STRING", "äöü", "BINARY(3)", "\"w6TD\"", MATCH_BY_ID},
+    {"BYTES", "AQID", "BINARY(4)", "\"AQIDAA==\"", MATCH_BY_ID},
+    {"BYTES", "AQID", "VARBINARY(2)", "\"AQI=\"", MATCH_BY_ID},
+    {"BYTES", "YWJjZGVmZw==", "CHAR(3)", "\"abcdefg\"", MATCH_BY_ID},
+    {"INT", "20458", "VARCHAR(4)", "\"2045\"", MATCH_BY_ID},
+    {"DATE", "2026-11-30", "CHAR(8)", "\"2026-11-\"", MATCH_BY_ID},
+    {"STRING", "10:00:00.12345", "TIME(3)", "\"10:00:00.123\"", MATCH_BY_ID},
+    {"TIME(3)", "23:59:59.999", "TIMESTAMP(1)", "\"1970-01-01T23:59:59.9\"", MATCH_BY_ID},
+    {"TIMESTAMP(3)", "1969-12-31T23:59:59.999", "BIGINT", "-1", MATCH_BY_ID},
+    {"TIMESTAMP(3)", "1969-12-31T23:59:59.999", "TIMESTAMP(0)", "\"1969-12-31T23:59:59\"",
+     MATCH_BY_ID},
 };
 
 START_TEST(casts_give_what_java_gives)
@@ -81,6 +99,8 @@ START_TEST(types_that_hold_the_same_values_need_no_conversion)
     static const char *const PAIRS[][2] = {{"INT", "BIGINT"},
                                            {"STRING", "BYTES"},
                                            {"BYTES", "STRING"},
+                                           {"CHAR(3)", "CHAR(3)"},
+                                           {"VARCHAR(3)", "VARCHAR(2147483647)"},
                                            {"DECIMAL(5,2)", "DECIMAL(30,2)"},
                                            {"TIMESTAMP(3)", "TIMESTAMP(3) WITH LOCAL TIME ZONE"}};
     for (size_t i = 0; i < COUNT_OF(PAIRS); i++) {
@@ -107,6 +127,9 @@ START_TEST(text_that_does_not_fit_is_an_error)
     struct value value = TEXT("128");
     assert_fails(convert(&STRING_TYPE, &INT8_TYPE, MATCH_BY_ID, &value), STATUS_CORRUPT,
                  "cannot be cast to TINYINT");
+    value = TEXT("1  ");
+    assert_fails(convert(&STRING_TYPE, &DATE_TYPE, MATCH_BY_ID, &value), STATUS_CORRUPT,
+                 "cannot be cast to DATE");
 }
 END_TEST
 
