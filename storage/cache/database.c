@@ -13,7 +13,7 @@
 #include <xxhash.h>
 
 /* Raise it with any change to the schema, to a blob's layout, or to what a commit is read as. */
-#define CACHE_VERSION 3
+#define CACHE_VERSION 4
 
 #define IDLE_READERS 8
 #define SEAL_CHUNK_BYTES (64 * KIB)
@@ -44,8 +44,9 @@ static const char SCHEMA[] =
 
     /* What follows from it. A fold has `shares` only where they differ from the commit's own. */
     "CREATE TABLE folds (table_id INTEGER, position INTEGER, watermark INTEGER,"
-    "  safe_watermark INTEGER, prior_watermark INTEGER, shares BLOB,"
-    "  PRIMARY KEY (table_id, position));"
+    "  safe_watermark INTEGER, prior_watermark INTEGER, stalest INTEGER, freshest INTEGER,"
+    "  least_high INTEGER, greatest_high INTEGER, first_change INTEGER, last_change INTEGER,"
+    "  shares BLOB, PRIMARY KEY (table_id, position));"
     "CREATE TABLE partitions (table_id INTEGER, path TEXT, low INTEGER, high INTEGER, safe INTEGER,"
     "  source INTEGER, last_commit TEXT, last_change INTEGER, fresh INTEGER,"
     "  PRIMARY KEY (table_id, path)) WITHOUT ROWID;"

@@ -56,8 +56,11 @@ static void widen_table(struct fold *fold, struct events events)
     fold->record->safe_event_ms = events.safe_ms;
 }
 
-static void fold_shares(struct fold *fold, const struct commit *commit, struct slice shares)
+/* Returns the ranges of the rows that each share would make alone. */
+static struct key_ranges fold_shares(struct fold *fold, const struct commit *commit,
+                                     struct slice shares)
 {
+    struct key_ranges ranges = KEY_RANGES_EMPTY;
     struct sql *sql = fold->sql;
     const char *id =
         commit->id == NULL || shares.size == 0
@@ -67,7 +70,7 @@ static void fold_shares(struct fold *fold, const struct commit *commit, struct s
     for (struct kept_share share; shares_next(sql, &in, &share);) {
         struct partition_draft *draft = partition_edit_get(&fold->edit, share.partition);
         if (draft == NULL)
-            return;
+            break;
         if (share.kind == SHARE_DROP) {
             drop_partition(fold, draft);
             continue;
@@ -76,7 +79,10 @@ static void fold_shares(struct fold *fold, const struct commit *commit, struct s
         draft->is_live = true;
         partition_add_share(&draft->row, &share, id, commit->time_ms);
         widen_table(fold, share.events);
+        struct partition_row alone = partition_of_share(&share, id, commit->time_ms);
+        key_ranges_widen(&ranges, &alone);
     }
+    return ranges;
 }
 
 /* From the top of the index, down to where no safe maximum can be higher. */
@@ -154,17 +160,18 @@ static void fold_commit(struct fold *fold, const struct kept_commit *kept, struc
     inherited->size = 0;
     if (inherits)
         inherit_write(fold->inheritance, kept, inherited);
-    fold_shares(fold, &kept->commit, inherits ? buffer_slice(inherited) : kept->own_shares);
+    struct key_ranges ranges =
+        fold_shares(fold, &kept->commit, inherits ? buffer_slice(inherited) : kept->own_shares);
     if (fold->lost_maximum)
         find_maximum(fold);
     else if (fold->edit.drafts.count >= MOST_DRAFTS)
         partition_edit_flush(&fold->edit);
     move_watermark(fold, &kept->commit);
     count_commit(fold, kept);
-    sql_run(fold->sql, "INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?, ?, ?)",
+    sql_run(fold->sql, "INSERT OR REPLACE INTO folds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             SQL_WITH(sql_int(fold->record->view.id), sql_int(kept->commit.position),
                      sql_int(summary->watermark_ms), sql_int(summary->safe_watermark_ms),
-                     sql_int(prior_watermark_ms),
+                     sql_int(prior_watermark_ms), KEY_RANGES_VALUES(ranges),
                      inherits ? sql_blob(buffer_slice(inherited)) : sql_text(NULL)));
 }
 

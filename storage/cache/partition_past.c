@@ -1,51 +1,15 @@
-/* Past rows are folded anew from the commits that wrote to their paths. In order of path that goes
- * a stretch at a time, so that a page costs about its own size. */
-#include "storage/cache/commits.h"
-#include "storage/cache/partition_search.h"
+/* The rows as of an earlier commit. What partition_witness.c leaves is folded whole, or in order of
+ * path a stretch at a time. */
+#include "storage/cache/partition_history.h"
 
 #define FIRST_STRETCH_ROWS 128
 #define LONGEST_STRETCH_ROWS 131072
-
-struct stretch {
-    const char *from;
-    const char *beyond;
-};
-
-static void fold_wanted(const struct partition_search *search, struct stretch stretch,
-                        const struct kept_commit *kept, struct partition_edit *edit)
-{
-    const char *id = sql_copy_text(search->sql, kept->commit.id, &edit->arena);
-    struct cursor shares = cursor_over(kept->shares);
-    for (struct kept_share share; shares_next(search->sql, &shares, &share);) {
-        const char *path = (const char *)share.partition.data;
-        if (strcmp(path, stretch.beyond) >= 0)
-            break;
-        if (strcmp(path, stretch.from) < 0 || !partition_path_is_wanted(search->query, path))
-            continue;
-        struct partition_draft *draft = partition_edit_get(edit, share.partition);
-        if (draft == NULL)
-            return;
-        draft->is_live = share.kind != SHARE_DROP;
-        if (draft->is_live)
-            partition_add_share(&draft->row, &share, id, kept->commit.time_ms);
-        else
-            draft->row = partition_blank(draft->row.path);
-    }
-}
 
 static struct vector fold_stretch(const struct partition_search *search, struct stretch stretch,
                                   struct partition_edit *edit)
 {
     struct sql *sql = search->sql;
-    sqlite3_stmt *commits = sql_query(
-        sql,
-        SELECT_COMMITS "WHERE c.table_id = ?1 AND c.position IN (SELECT position FROM commits "
-                       "INDEXED BY commits_by_paths WHERE table_id = ?1 AND last_path >= ?2 AND "
-                       "first_path < ?3 AND position <= ?4) ORDER BY c.position",
-        SQL_WITH(sql_int(search->table_id), sql_text(stretch.from), sql_text(stretch.beyond),
-                 sql_int(search->query->as_of_position)));
-    for (struct kept_commit kept; commits_next(sql, commits, &kept);)
-        fold_wanted(search, stretch, &kept, edit);
+    history_fold_stretch(search, stretch, edit);
     struct vector wanted = {0};
     for (size_t i = 0; i < edit->drafts.count && sql_is_well(sql); i++) {
         const struct partition_draft *draft = edit->drafts.entries[i].value;
@@ -88,7 +52,7 @@ static const char *find_cut(const struct partition_search *search, struct stretc
     return sql_next(search->sql, row.rows) ? sql_keep_text(&row, search->arena) : NULL;
 }
 
-void partition_search_past(const struct partition_search *search)
+static void visit_stretches(const struct partition_search *search)
 {
     const struct partition_query *query = search->query;
     struct stretch left = {search->from, search->beyond};
@@ -104,4 +68,14 @@ void partition_search_past(const struct partition_search *search)
         left = query->descending ? lower : upper;
     }
     visit_stretch(search, left);
+}
+
+void partition_search_past(const struct partition_search *search)
+{
+    struct partition_query rest = *search->query;
+    if (rest.partition == NULL && !partition_search_witnesses(search, &rest))
+        return;
+    struct partition_search others = *search;
+    others.query = &rest;
+    visit_stretches(&others);
 }

@@ -50,6 +50,31 @@ bool partition_is_wanted(const struct partition_query *query, const struct parti
             partition_compare_place(query, row, query->after_key, query->after_path) > 0);
 }
 
+bool partition_filters_freshness(const struct partition_query *query)
+{
+    return query->fresh.low > INT64_MIN || query->fresh.high < INT64_MAX;
+}
+
+struct span partition_keys_left(const struct partition_query *query)
+{
+    struct span keys =
+        query->order == ORDER_FRESHNESS ? query->fresh : (struct span){INT64_MIN, INT64_MAX};
+    if (query->order == ORDER_MAX_EVENT) /* a known maximum is the freshness */
+        keys.high = query->fresh.high;
+    if (query->after_path != NULL && query->descending && query->after_key < keys.high)
+        keys.high = query->after_key;
+    if (query->after_path != NULL && !query->descending && query->after_key > keys.low)
+        keys.low = query->after_key;
+    return keys;
+}
+
+void partition_go_past(const struct partition_search *search, const struct partition_row *row,
+                       struct partition_query *rest)
+{
+    rest->after_key = partition_order_key(row, rest->order);
+    rest->after_path = sql_copy_text(search->sql, row->path, search->arena);
+}
+
 /* False if the visitor stopped. */
 static bool visit_rows(const struct partition_search *search, sqlite3_stmt *rows)
 {
@@ -76,11 +101,6 @@ static bool visit_paths(const struct partition_search *search, const char *from,
                                    sql_int(query->fresh.low), sql_int(query->fresh.high))));
 }
 
-static bool filters_freshness(const struct partition_query *query)
-{
-    return query->fresh.low > INT64_MIN || query->fresh.high < INT64_MAX;
-}
-
 #define BLOCK_RANGE                                                                                \
     "SELECT first, beyond FROM blocks WHERE table_id = ? AND beyond > ? AND first < ? AND "        \
     "freshest >= ? AND stalest <= ? "
@@ -88,7 +108,7 @@ static bool filters_freshness(const struct partition_query *query)
 static bool visit_by_path(const struct partition_search *search)
 {
     const struct partition_query *query = search->query;
-    if (!filters_freshness(query))
+    if (!partition_filters_freshness(query))
         return visit_paths(search, "", BEYOND_ALL_PATHS);
     sqlite3_stmt *blocks = sql_query(
         search->sql,
@@ -148,8 +168,12 @@ enum status cache_visit_partitions(const struct table_view *view,
                                    const struct partition_query *query, struct arena *arena,
                                    partition_visitor *visit, void *context, struct error *err)
 {
-    struct partition_search search = {
-        .table_id = view->id, .query = query, .arena = arena, .visit = visit, .context = context};
+    struct partition_search search = {.table_id = view->id,
+                                      .partition_count = view->summary.partition_count,
+                                      .query = query,
+                                      .arena = arena,
+                                      .visit = visit,
+                                      .context = context};
     if (query->partition != NULL && query->as_of_position == COMMIT_NEVER)
         return visit_named(&search, view->generation, err);
     TRY(bound_paths(&search, err));

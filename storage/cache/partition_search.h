@@ -7,6 +7,7 @@
 struct partition_search {
     struct sql *sql;
     int64_t table_id;
+    int64_t partition_count; /* today */
     const struct partition_query *query;
     const char *from; /* the paths wanted are from this one to before `beyond` */
     const char *beyond;
@@ -23,10 +24,21 @@ void partition_sort(const struct partition_query *query, struct vector *rows);
 
 bool partition_path_is_wanted(const struct partition_query *query, const char *path);
 bool partition_is_wanted(const struct partition_query *query, const struct partition_row *row);
+bool partition_filters_freshness(const struct partition_query *query);
+
+/* The keys that are left to visit. */
+struct span partition_keys_left(const struct partition_query *query);
+/* Makes `rest` begin after the row. */
+void partition_go_past(const struct partition_search *search, const struct partition_row *row,
+                       struct partition_query *rest);
 
 /* The present rows in any order but that of the paths. */
 void partition_search_by_key(const struct partition_search *search);
 /* The rows as of an earlier commit. */
 void partition_search_past(const struct partition_search *search);
+/* The first of those, where a table is large. True if it leaves some, at which `rest` then begins.
+ */
+bool partition_search_witnesses(const struct partition_search *search,
+                                struct partition_query *rest);
 
 #endif

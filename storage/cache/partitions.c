@@ -56,37 +56,22 @@ static void write_draft(struct partition_edit *edit, const struct partition_draf
                 SQL_WITH(sql_int(edit->table_id), sql_text(row->path)));
 }
 
-/* Of `fresh`, `high` and `last_change`. */
-#define BLOCK_KEYS 3
-
 struct block {
     const char *first;
     const char *beyond;
-    struct span keys[BLOCK_KEYS];
+    struct key_ranges keys;
 };
 
 static struct block empty_block(const char *first, const char *beyond)
 {
-    const struct span none = {INT64_MAX, INT64_MIN};
-    return (struct block){first, beyond, {none, none, none}};
-}
-
-static void widen_block(struct block *block, struct sql_row *row)
-{
-    for (struct span *keys = block->keys; keys < block->keys + BLOCK_KEYS; keys++) {
-        int64_t key = sql_take_int(row);
-        keys->low = key < keys->low ? key : keys->low;
-        keys->high = key > keys->high ? key : keys->high;
-    }
+    return (struct block){first, beyond, KEY_RANGES_EMPTY};
 }
 
 static void write_block(struct partition_edit *edit, const struct block *block)
 {
-    const struct span *keys = block->keys;
     sql_run(edit->sql, "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             SQL_WITH(sql_int(edit->table_id), sql_text(block->first), sql_text(block->beyond),
-                     sql_int(keys[0].low), sql_int(keys[0].high), sql_int(keys[1].low),
-                     sql_int(keys[1].high), sql_int(keys[2].low), sql_int(keys[2].high)));
+                     KEY_RANGES_VALUES(block->keys)));
 }
 
 static struct block find_block(struct partition_edit *edit, const char *path)
@@ -116,7 +101,7 @@ static const char *rebuild_block(struct partition_edit *edit, const char *path)
         sql, "SELECT count(*) FROM partitions WHERE table_id = ? AND path >= ? AND path < ?", range,
         0);
     sqlite3_stmt *rows = sql_query(sql,
-                                   "SELECT path, fresh, high, last_change FROM partitions WHERE "
+                                   "SELECT path, high, last_change FROM partitions WHERE "
                                    "table_id = ? AND path >= ? AND path < ? ORDER BY path",
                                    range);
     struct block piece = whole;
@@ -128,7 +113,9 @@ static const char *rebuild_block(struct partition_edit *edit, const char *path)
             piece = empty_block(piece.beyond, whole.beyond);
             taken = 0;
         }
-        widen_block(&piece, &(struct sql_row){sql, rows, 1});
+        key_ranges_widen(&piece.keys,
+                         &(struct partition_row){.events.high = sqlite3_column_int64(rows, 1),
+                                                 .last_change_ms = sqlite3_column_int64(rows, 2)});
     }
     write_block(edit, &piece);
     return whole.beyond;

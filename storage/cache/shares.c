@@ -61,3 +61,24 @@ void partition_add_share(struct partition_row *row, const struct kept_share *sha
         row->last_change_ms = commit_id == NULL ? TIME_NONE : commit_ms;
     }
 }
+
+struct partition_row partition_of_share(const struct kept_share *share, const char *commit_id,
+                                        int64_t commit_ms)
+{
+    struct partition_row row = partition_blank((const char *)share->partition.data);
+    partition_add_share(&row, share, commit_id, commit_ms);
+    return row;
+}
+
+static void widen(struct span *keys, int64_t key)
+{
+    keys->low = key < keys->low ? key : keys->low;
+    keys->high = key > keys->high ? key : keys->high;
+}
+
+void key_ranges_widen(struct key_ranges *ranges, const struct partition_row *row)
+{
+    widen(&ranges->fresh, partition_fresh_ms(row));
+    widen(&ranges->high, row->events.high);
+    widen(&ranges->change, row->last_change_ms);
+}

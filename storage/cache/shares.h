@@ -34,5 +34,25 @@ struct partition_row partition_blank(const char *path);
 /* Folds in a share that is no drop. Borrows `commit_id`, which is NULL for a baseline. */
 void partition_add_share(struct partition_row *row, const struct kept_share *share,
                          const char *commit_id, int64_t commit_ms);
+/* The row that such a share would make alone. It borrows the share's partition too. */
+struct partition_row partition_of_share(const struct kept_share *share, const char *commit_id,
+                                        int64_t commit_ms);
+
+/* What the sort keys of some rows lie within. An unknown key counts, as TIME_NONE. */
+struct key_ranges {
+    struct span fresh;
+    struct span high;
+    struct span change;
+};
+
+#define KEY_RANGES_EMPTY                                                                           \
+    ((struct key_ranges){{INT64_MAX, INT64_MIN}, {INT64_MAX, INT64_MIN}, {INT64_MAX, INT64_MIN}})
+
+/* As columns, which are stalest, freshest, least_high, greatest_high, first_change, last_change. */
+#define KEY_RANGES_VALUES(ranges)                                                                  \
+    sql_int((ranges).fresh.low), sql_int((ranges).fresh.high), sql_int((ranges).high.low),         \
+        sql_int((ranges).high.high), sql_int((ranges).change.low), sql_int((ranges).change.high)
+
+void key_ranges_widen(struct key_ranges *ranges, const struct partition_row *row);
 
 #endif

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -80,12 +80,11 @@ def page_times_ms(server: Server, query: dict[str, str]) -> Iterator[tuple[float
         yield statistics.median(latencies_ms(server, [f"{path}&cursor={cursor}"] * 3)), str(query)
 
 
-def note_past_pages(run: Run, server: Server) -> None:
-    commit = server.get("/v1/tables/partitions/commits", {"limit": 2})["commits"][1]["id"]
-    by_path = max(page_times_ms(server, {"as_of": commit}))[0]
-    run.at_most("a page as of an earlier commit", by_path, "ms", 10)
-    path = f"/v1/tables/partitions/partitions?as_of={commit}&sort=age_seconds"
-    run.at_most("the same, sorted by age", latencies_ms(server, [path])[0], "ms", 10)
+def note_pages(run: Run, server: Server, queries: Iterable[dict[str, str]], what: str) -> None:
+    pages = sorted(page for query in queries for page in page_times_ms(server, query))
+    run.note(f"median of {len(pages)} kinds of {what}", pages[len(pages) // 2][0], "ms")
+    run.at_most("the slowest kind", pages[-1][0], "ms", 10)
+    print(f"    which is {pages[-1][1]}")
 
 
 def partitions(run: Run) -> None:
@@ -98,12 +97,10 @@ def partitions(run: Run) -> None:
             count = server.get("/v1/tables/partitions")["partition_count"]
             require(count == MANY_PARTITIONS, "all partitions")
             run.note("cold start", cold, "s")
-            queries = partition_queries(age)
-            pages = sorted(page for query in queries for page in page_times_ms(server, query))
-            run.note(f"median of {len(pages)} kinds of page", pages[len(pages) // 2][0], "ms")
-            run.at_most("the slowest kind", pages[-1][0], "ms", 10)
-            print(f"    which is {pages[-1][1]}")
-            note_past_pages(run, server)
+            note_pages(run, server, partition_queries(age), "page")
+            commits = server.get("/v1/tables/partitions/commits", {"limit": 250})["commits"]
+            past = ({"as_of": commits[-1]["id"], **query} for query in partition_queries(age))
+            note_pages(run, server, past, "page as of an earlier commit")
             run.note("peak memory", peak_mib(server.process.pid), "MiB")
         with serving(table, config, Path(state)) as (_, warm):
             run.at_most("warm restart", warm, "s", 1)

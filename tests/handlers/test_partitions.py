@@ -100,6 +100,43 @@ class Partitions(ServerTest):
         await_table(server, "t", last_commit=last)
         self.assertEqual([paths(server, as_of=then, **query) for query in queries], before)
 
+    def test_every_filter_and_order_of_the_past_gives_the_rows_of_then(self) -> None:
+        def listing(query: dict[str, Any]) -> list[Any]:
+            rows = server.rows(PATH, "partitions", query)
+            return [(row["partition"], row["max_event_time"], row["last_commit"]) for row in rows]
+
+        def write(commits: int) -> str:
+            for _ in range(commits):
+                first = draw.randrange(0, 5000, 100)
+                shops = [*range(first, first + 300), *draw.sample(range(5000), draw.choice([0, 9]))]
+                usual = draw.choice([None, 300, 600, 1000, 5000])
+                ages = {f"s={n:04}": draw.choice([usual] * 9 + [None, 360, 1001]) for n in shops}
+                last = table.commit({path: age and NOW - age for path, age in ages.items()})
+                if draw.random() < 0.2:
+                    last = table.commit({}, dropped=draw.sample(sorted(ages), 40))
+            await_table(server, "t", last_commit=last)
+            return last
+
+        draw, table = random.Random(11), Timeline(self.scratch / "lake/t")
+        table.clock = NOW - 200
+        config = {"tables": {"t": {"warn_after": "330m", "error_after": "930m"}}}
+        server = self.serve(table.path.parent, config=config)
+        filters = [{}, {"prefix": "s=21"}, {"verdict": "pass"}, {"verdict": "warn", "prefix": "s=3"}]
+        filters += [{"older_than": "20h"}, {"older_than": "200h"}]
+        fields = "partition", "age_seconds", "max_event_time", "last_change_time"
+        queries = [
+            {"sort": sign + field, "limit": 900, **query}
+            for query, field, sign in itertools.product(filters, fields, ("", "-"))
+        ]
+        then = write(30)
+        before = [listing(query) for query in queries]
+        write(30)
+        self.assertGreater(server.get("/v1/tables/t")["partition_count"], 4096)  # for two rounds
+        for query, want in zip(queries, before, strict=True):
+            with self.subTest(query=query):
+                self.assertEqual(bool(want), query.get("older_than") != "200h")
+                self.assertTrue(listing({**query, "as_of": then}) == want)
+
     def test_a_partition_that_was_asked_for_follows_each_commit(self) -> None:
         table, other = (Timeline(self.scratch / "lake" / name) for name in "tu")
         paths = ["a", "long" * 30]
