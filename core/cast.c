@@ -302,15 +302,29 @@ static enum status print(const struct type *type, struct value value, struct cas
     return buffer_check(&work->text, work->err);
 }
 
+static enum status keep_text(struct slice text, struct value *out, struct cast_work *work)
+{
+    const char *copy = arena_text(work->arena, text, work->err);
+    if (copy == NULL)
+        return error_status(work->err);
+    *out = value_of_bytes(slice_over(copy, text.size));
+    return STATUS_OK;
+}
+
 static enum status to_string(const struct cast *cast, struct value *value, struct cast_work *work)
 {
     struct slice text;
     TRY(print(cast->from, *value, work, &text));
-    const char *copy = arena_text(work->arena, text, work->err);
-    if (copy == NULL)
-        return error_status(work->err);
-    *value = value_of_bytes(slice_over(copy, text.size));
-    return STATUS_OK;
+    return keep_text(text, value, work);
+}
+
+static enum status decimal_to_java_string(const struct cast *cast, struct value *value,
+                                          struct cast_work *work)
+{
+    work->text.size = 0;
+    decimal_write_java(&work->text, *value, cast->from->scale);
+    TRY(buffer_check(&work->text, work->err));
+    return keep_text(buffer_slice(&work->text), value, work);
 }
 
 /* Cuts text or bytes to the declared length, and pads them to a fixed one. */
@@ -468,6 +482,7 @@ static const struct rule {
     enum status (*apply)(const struct cast *cast, struct value *value, struct cast_work *work);
 } RULES[] = {
     {BYTES, BYTES, 0, NULL},
+    {KIND(DECIMAL), KIND(STRING), WIDEN_AS_PRINTED, decimal_to_java_string},
     {~0U, KIND(STRING), 0, to_string},
     {KIND(STRING), WHOLES | REALS | KIND(DECIMAL) | TEMPORALS, 0, from_string},
     {KIND(BINARY), KIND(DECIMAL), 0, bytes_to_decimal},

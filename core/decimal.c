@@ -183,3 +183,17 @@ void decimal_write(struct buffer *out, struct value decimal, int scale)
     if (places > 0)
         buffer_insert_point(out, places);
 }
+
+void decimal_write_java(struct buffer *out, struct value decimal, int scale)
+{
+    char digits[DECIMAL_MAX_DIGITS];
+    bool is_negative = false;
+    size_t count = decimal_digits(decimal, digits, &is_negative);
+    int exponent = (int)count - 1 - scale;
+    if (exponent >= -6) {
+        decimal_write(out, decimal, scale);
+        return;
+    }
+    buffer_format(out, "%s%c%s%.*sE%d", is_negative ? "-" : "", digits[0], count > 1 ? "." : "",
+                  (int)count - 1, digits + 1, exponent);
+}

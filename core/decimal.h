@@ -30,5 +30,7 @@ bool decimal_parse(struct slice text, int128 *number, int *scale);
 size_t decimal_digits(struct value decimal, char digits[DECIMAL_MAX_DIGITS], bool *negative);
 /* Without an exponent, and with `scale` digits after the point. */
 void decimal_write(struct buffer *out, struct value decimal, int scale);
+/* As BigDecimal.toString, which takes an exponent below 1E-6. */
+void decimal_write_java(struct buffer *out, struct value decimal, int scale);
 
 #endif

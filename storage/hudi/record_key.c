@@ -11,21 +11,6 @@ bool hudi_can_spell(const struct type *type)
     return !type_is_nested(type) && type->kind != TYPE_BINARY && type->kind != TYPE_NULL;
 }
 
-/* BigDecimal.toString, which takes an exponent below 1E-6. */
-static void write_big_decimal(struct buffer *out, struct value decimal, int scale)
-{
-    char digits[DECIMAL_MAX_DIGITS];
-    bool is_negative = false;
-    size_t count = decimal_digits(decimal, digits, &is_negative);
-    int exponent = (int)count - 1 - scale;
-    if (exponent >= -6) {
-        decimal_write(out, decimal, scale);
-        return;
-    }
-    buffer_format(out, "%s%c%s%.*sE%d", is_negative ? "-" : "", digits[0], count > 1 ? "." : "",
-                  (int)count - 1, digits + 1, exponent);
-}
-
 static void write_date_and_minute(struct buffer *out, int64_t seconds, char separator)
 {
     int64_t second = floor_remainder(seconds, 86400);
@@ -89,7 +74,7 @@ void hudi_spell_value(struct buffer *out, struct hudi_dialect dialect, const str
     else if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE)
         real_write_java(out, value.real, type->kind == TYPE_FLOAT);
     else if (type->kind == TYPE_DECIMAL && is_spark)
-        write_big_decimal(out, value, type->scale);
+        decimal_write_java(out, value, type->scale);
     else if (type->kind == TYPE_DECIMAL)
         decimal_write(out, value, type->scale);
     else if (type->kind == TYPE_DATE && is_spark)

@@ -43,6 +43,8 @@ static const struct example {
     {"DECIMAL(5,2)", "0.25", "DOUBLE", "0.25", 0},
     {"DECIMAL(38,30)", "1.5", "DOUBLE", "1.5", 0},
     {"DECIMAL(5,2)", "3.1", "STRING", "\"3.10\"", 0},
+    {"DECIMAL(20,10)", "0.00000001", "STRING", "\"0.0000000100\"", 0},
+    {"DECIMAL(20,10)", "0.00000001", "STRING", "\"1.00E-8\"", WIDEN_AS_PRINTED},
     {"STRING", "12.9", "INT", "12", 0},
     {"STRING", "Yes", "BOOLEAN", "true", 0},
     {"STRING", "1.25E+1", "DECIMAL(5,2)", "\"12.50\"", 0},
