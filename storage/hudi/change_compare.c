@@ -133,7 +133,8 @@ static enum status find_logged_keys(struct comparison *comparison, const struct 
                                     struct error *err)
 {
     struct holds holds = {.arena = &comparison->scratch};
-    struct hudi_log_walk walk = {comparison->reading, after, NULL, note_logged_key, comparison};
+    struct hudi_log_walk walk = {comparison->reading, after,      NULL,
+                                 note_logged_key,     comparison, false};
     struct hudi_slice_blocks blocks = {0};
     enum status status = hudi_slice_blocks(comparison->reading->table, after, &holds, &blocks, err);
     for (size_t i = 0; i < blocks.count && status == STATUS_OK; i++)

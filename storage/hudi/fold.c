@@ -1,5 +1,7 @@
 #include "storage/hudi/fold.h"
 
+#include "storage/hudi/positions.h"
+
 /* Versions that have lost are swept out once they outnumber the keys by this much. */
 #define SPARE_VERSIONS 4096
 
@@ -11,6 +13,8 @@ struct folder {
     size_t lost;       /* versions in `rows` that are no longer needed */
     struct hudi_folded **matched;
     size_t matched_count;
+    bool has_met_key_twice; /* in the base file */
+    bool by_position;       /* which then stands for the key */
 };
 
 static enum status copy_versions(struct folder *folder, struct arena *arena, struct error *err)
@@ -32,12 +36,18 @@ static enum status sweep(struct folder *folder, struct error *err)
     return status;
 }
 
+static struct slice identity_of(const struct folder *folder, struct slice key, const int64_t *row)
+{
+    return folder->by_position ? slice_over(row, sizeof *row) : key;
+}
+
 static enum status fold_entry(void *context, const struct hudi_log_entry *entry, struct error *err)
 {
     struct folder *folder = context;
     struct hudi_merger *merger = folder->source->merger;
     struct hudi_outcome outcome = {.version = entry->version};
-    struct map_entry *slot = map_put(&folder->by_key, entry->key, &folder->keys, err);
+    struct map_entry *slot =
+        map_put(&folder->by_key, identity_of(folder, entry->key, &entry->row), &folder->keys, err);
     if (slot == NULL)
         return error_status(err);
     struct hudi_folded *folded = slot->value;
@@ -56,7 +66,7 @@ static enum status fold_entry(void *context, const struct hudi_log_entry *entry,
     return folder->lost > folder->by_key.count + SPARE_VERSIONS ? sweep(folder, err) : STATUS_OK;
 }
 
-/* Inserts can leave a key in a base file twice. Hudi merges the first and leaves the others. */
+/* Inserts can leave a key in a base file twice. By key, Hudi merges the first row alone. */
 static enum status match_rows(struct folder *folder, struct batch_reader *keys, struct buffer *text,
                               struct error *err)
 {
@@ -68,9 +78,11 @@ static enum status match_rows(struct folder *folder, struct batch_reader *keys, 
         if (batch.rows == 0)
             return buffer_check(text, err);
         for (size_t i = 0; i < batch.rows; i++) {
-            struct slice key = hudi_key_of_row(&reading->key_in_key, &batch, i, text);
-            struct hudi_folded *folded = key.data == NULL ? NULL : map_get(&folder->by_key, key);
             int64_t row = hudi_next_row(&counter);
+            struct slice key =
+                identity_of(folder, hudi_key_of_row(&reading->key_in_key, &batch, i, text), &row);
+            struct hudi_folded *folded = key.data == NULL ? NULL : map_get(&folder->by_key, key);
+            folder->has_met_key_twice |= folded != NULL && folded->row != HUDI_NO_ROW;
             if (folded != NULL && folded->row == HUDI_NO_ROW) {
                 folded->row = row;
                 folder->matched[folder->matched_count++] = folded;
@@ -137,19 +149,35 @@ static enum status keep_result(const struct folder *folder, struct arena *arena,
     return STATUS_OK;
 }
 
-static enum status fold_blocks(struct folder *folder, struct arena *arena, const void **thing,
-                               struct error *err)
+static enum status fold_blocks(struct folder *folder, struct arena *arena, struct error *err)
 {
     const struct hudi_fold_source *source = folder->source;
-    struct hudi_log_walk walk = {source->merger->reading, source->slice, source->record_keys,
-                                 fold_entry, folder};
+    struct hudi_log_walk walk = {
+        source->merger->reading, source->slice, source->record_keys, fold_entry, folder,
+        folder->by_position};
     for (size_t i = 0; i < source->blocks.count; i++) {
         const struct hudi_slice_block *block = &source->blocks.items[i];
         TRY(source->choices == NULL
                 ? hudi_log_entries_visit(&walk, block, arena, err)
                 : hudi_log_entries_choose(&walk, block, &source->choices[i], arena, err));
     }
-    TRY(match_base(folder, err));
+    return match_base(folder, err);
+}
+
+static enum status run_folder(struct folder *folder, struct arena *arena, const void **thing,
+                              struct error *err)
+{
+    const struct hudi_fold_source *source = folder->source;
+    TRY(fold_blocks(folder, arena, err));
+    if (folder->has_met_key_twice && hudi_positions_apply(source->slice, source->blocks)) {
+        arena_release(&folder->rows);
+        arena_release(&folder->keys);
+        *folder = (struct folder){.source = source,
+                                  .keys = arena_child(arena),
+                                  .rows = arena_child(arena),
+                                  .by_position = true};
+        TRY(fold_blocks(folder, arena, err));
+    }
     struct hudi_fold *fold = arena_alloc(arena, sizeof *fold, err);
     *thing = fold;
     return fold == NULL ? error_status(err) : keep_result(folder, arena, fold, err);
@@ -160,7 +188,7 @@ static enum status build_fold(void *source, struct arena *arena, const void **th
 {
     struct folder folder = {
         .source = source, .keys = arena_child(arena), .rows = arena_child(arena)};
-    enum status status = fold_blocks(&folder, arena, thing, err);
+    enum status status = run_folder(&folder, arena, thing, err);
     arena_release(&folder.rows);
     arena_release(&folder.keys);
     return status;

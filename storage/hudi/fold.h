@@ -6,7 +6,7 @@
 #include "storage/hudi/stored_rows.h"
 
 struct hudi_folded {
-    int64_t row; /* the first in the base file with its key; or HUDI_NO_ROW */
+    int64_t row; /* the first in the base file with its key, or its position; or HUDI_NO_ROW */
     struct hudi_version version;
 };
 

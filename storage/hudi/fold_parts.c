@@ -5,6 +5,7 @@
 #include "core/cursor.h"
 #include "core/limits.h"
 #include "storage/hudi/key_index.h"
+#include "storage/hudi/positions.h"
 
 #define AMPLE_MEMORY (512 * MIB) /* of a request; with less, the next two shrink in proportion */
 #define SMALL_LOGS_SHARE 64      /* logs below this share of it are folded whole */
@@ -135,6 +136,34 @@ static enum status search_base(struct hudi_fold_parts *parts, struct error *err)
     return status;
 }
 
+static int compare_hashes(const void *a, const void *b)
+{
+    uint64_t one = *(const uint64_t *)a;
+    uint64_t other = *(const uint64_t *)b;
+    return (one > other) - (one < other);
+}
+
+/* By hashes of 64 bits: a false yes costs only memory. */
+static enum status has_candidate_twice(const struct hudi_fold_parts *parts, bool *out,
+                                       struct error *err)
+{
+    struct buffer hashes = {.budget = parts->candidates.budget};
+    for (struct cursor in = parts->unread; cursor_left(&in) > 0;) {
+        cursor_varint(&in);
+        uint64_t hash = slice_hash(cursor_bytes(&in, cursor_varint(&in)));
+        buffer_add(&hashes, slice_over(&hash, sizeof hash));
+    }
+    struct vector sorted = {.items = hashes.data, .count = hashes.size / sizeof(uint64_t)};
+    vector_sort(&sorted, sizeof(uint64_t), compare_hashes);
+    const uint64_t *items = sorted.items;
+    *out = false;
+    for (size_t i = 1; i < sorted.count && !*out; i++)
+        *out = items[i] == items[i - 1];
+    enum status status = buffer_check(&hashes, err);
+    buffer_release(&hashes);
+    return status;
+}
+
 static size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
@@ -175,7 +204,15 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
     }
     parts->keys_per_part = size_parts(parts, count);
     TRY(chain_entries(parts, count, arena, err));
-    return search_base(parts, err);
+    TRY(search_base(parts, err));
+    bool goes_by_position = false;
+    if (hudi_positions_apply(source->slice, source->blocks))
+        TRY(has_candidate_twice(parts, &goes_by_position, err));
+    if (goes_by_position) {
+        hudi_fold_parts_close(parts);
+        *out = NULL;
+    }
+    return STATUS_OK;
 }
 
 static enum status choose_key(struct hudi_fold_parts *parts, struct slice key, struct map *rows,

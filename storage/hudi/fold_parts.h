@@ -11,7 +11,8 @@ struct hudi_fold_parts;
 
 bool hudi_fold_needs_parts(const struct hudi_fold_source *source);
 
-/* `*out` needs closing after a failure too. What `source` points to must last until then. */
+/* `*out` needs closing after a failure too. What `source` points to must last until then. It is
+ * NULL if the logs go by position, which only hudi_fold does. */
 MUST_CHECK enum status hudi_fold_parts_open(const struct hudi_fold_source *source,
                                             struct arena *arena, struct hudi_fold_parts **out,
                                             struct error *err);

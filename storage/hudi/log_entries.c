@@ -5,6 +5,7 @@
 #include "storage/hudi/data_block.h"
 #include "storage/hudi/deletes.h"
 #include "storage/hudi/key_index.h"
+#include "storage/hudi/positions.h"
 #include "storage/hudi/stored_rows.h"
 
 struct visit {
@@ -17,6 +18,8 @@ struct visit {
     struct buffer marker_text;
     struct buffer *index; /* gathers a key index in place of showing entries; or NULL */
     bool *was_shown;      /* for the next entry; or NULL */
+    struct vector positions;
+    size_t entries_met;
 };
 
 static enum status open_file(struct visit *visit, struct error *err)
@@ -35,7 +38,19 @@ static bool is_wanted(struct visit *visit, struct slice key, hudi_record_place p
     bool is_shown = visit->index == NULL && (keys == NULL || map_find(keys, key) != NULL);
     if (visit->was_shown != NULL)
         *visit->was_shown++ = is_shown;
+    visit->entries_met++;
     return is_shown;
+}
+
+static enum status show(const struct visit *visit, struct hudi_log_entry *entry, struct error *err)
+{
+    const struct hudi_log_walk *walk = visit->walk;
+    if (walk->by_position && visit->entries_met > visit->positions.count)
+        return error_set(err, STATUS_CORRUPT, "%s has a block with fewer positions than entries",
+                         file_path(visit->file));
+    if (walk->by_position)
+        entry->row = ((const uint32_t *)visit->positions.items)[visit->entries_met - 1];
+    return walk->visit(walk->context, entry, err);
 }
 
 /* Null and the int 0 are Hudi's words for "whatever the key holds". So is, here, a value that
@@ -78,11 +93,11 @@ static enum status visit_deletes(struct visit *visit, struct vector places, stru
             return error_set(err, STATUS_BUSY, "%s changed while it was read; try again",
                              file_path(visit->file));
         const struct hudi_delete *delete = (const struct hudi_delete *)deletes.items + i;
-        struct hudi_log_entry entry = {visit->block, delete->key, {0}, &visit->arena};
+        struct hudi_log_entry entry = {visit->block, delete->key, {0}, &visit->arena, 0};
         if (!is_wanted(visit, entry.key, (hudi_record_place)i))
             continue;
         TRY(version_of_delete(visit->walk->reading, delete, &visit->arena, &entry.version, err));
-        TRY(visit->walk->visit(visit->walk->context, &entry, err));
+        TRY(show(visit, &entry, err));
     }
     return STATUS_OK;
 }
@@ -134,12 +149,12 @@ static enum status visit_batch(struct visit *visit, const struct batch *batch,
             continue;
         for (size_t i = 0; i < reading->logged->field_count; i++)
             cells[i] = batch->columns[i][row];
-        struct hudi_log_entry entry = {visit->block, key, {.cells = cells}, &visit->scratch};
+        struct hudi_log_entry entry = {visit->block, key, {.cells = cells}, &visit->scratch, 0};
         entry.version.is_delete = is_marked_deleted(visit, cells);
         entry.version.is_unconditional =
             entry.version.is_delete && has_default_ordering(reading, cells);
         TRY(buffer_check(&visit->marker_text, err));
-        TRY(visit->walk->visit(visit->walk->context, &entry, err));
+        TRY(show(visit, &entry, err));
     }
     return STATUS_OK;
 }
@@ -165,6 +180,8 @@ static enum status visit_block(struct visit *visit, struct vector places, struct
     const struct hudi_reading *reading = visit->walk->reading;
     const struct hudi_block *block = visit->block->block;
     TRY(open_file(visit, err));
+    if (visit->walk->by_position)
+        TRY(hudi_positions_read(visit->file, block, &visit->arena, &visit->positions, err));
     if (block->type == HUDI_DELETE_BLOCK)
         return visit_deletes(visit, places, err);
     struct hudi_origin origin = {visit->walk->slice->group->partition, block->instant,
@@ -238,7 +255,7 @@ enum status hudi_log_entries_visit(const struct hudi_log_walk *walk,
 {
     struct visit visit = begin_visit(walk, block, arena->budget);
     bool uses_index = walk->record_keys != NULL && walk->record_keys->count <= HUDI_INDEXED_KEYS &&
-                      walk->reading->config->has_meta_fields;
+                      walk->reading->config->has_meta_fields && !walk->by_position;
     return end_visit(&visit, uses_index ? visit_by_index(&visit, err)
                                         : visit_block(&visit, (struct vector){0}, err));
 }

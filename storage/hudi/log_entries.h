@@ -10,6 +10,7 @@ struct hudi_log_entry {
     struct slice key;
     struct hudi_version version;
     struct arena *scratch; /* lasts as long as the entry does: for one call */
+    int64_t row;           /* in the base file, if the walk is `by_position` */
 };
 
 /* Some entries of one block. */
@@ -24,6 +25,7 @@ struct hudi_log_walk {
     const struct map *record_keys; /* only these; NULL for all */
     enum status (*visit)(void *context, const struct hudi_log_entry *entry, struct error *err);
     void *context;
+    bool by_position; /* only where hudi_positions_apply, and not for chosen entries */
 };
 
 /* Shows the entries of one block, in order. Keeps nothing in the arena. */

@@ -23,7 +23,9 @@ enum header_key {
     KEY_TARGET = 1,
     KEY_SCHEMA = 2,
     KEY_COMPACTED = 4,
+    KEY_POSITIONS = 5,
     KEY_IS_PARTIAL = 7,
+    KEY_POSITIONS_BASE = 8,
 };
 
 struct indexer {
@@ -88,7 +90,12 @@ static enum status keep(struct indexer *indexer, struct slice text, struct slice
 static enum status read_entry(struct indexer *indexer, uint32_t key, uint64_t offset, uint32_t size,
                               struct hudi_block *block, struct error *err)
 {
-    if (key > KEY_SCHEMA && key != KEY_COMPACTED && key != KEY_IS_PARTIAL)
+    if (key == KEY_POSITIONS) {
+        block->positions_offset = offset;
+        block->positions_size = size;
+    }
+    if (key > KEY_SCHEMA && key != KEY_COMPACTED && key != KEY_IS_PARTIAL &&
+        key != KEY_POSITIONS_BASE)
         return STATUS_OK;
     if (size > HEADER_TEXT_LIMIT)
         return error_set(err, STATUS_LIMIT, "a header entry is over %zu bytes", HEADER_TEXT_LIMIT);
@@ -100,6 +107,8 @@ static enum status read_entry(struct indexer *indexer, uint32_t key, uint64_t of
         *(key == KEY_INSTANT ? &block->instant : &block->rolls_back) = number;
         if (number == COMMIT_NONE && text.size > 0)
             return error_set(err, STATUS_CORRUPT, "the header's instant is not a number");
+    } else if (key == KEY_POSITIONS_BASE) {
+        block->positions_base = hudi_instant_number(text);
     } else if (key == KEY_IS_PARTIAL) {
         block->is_partial = slice_is_nocase(text, "true");
     } else if (key == KEY_COMPACTED) {
@@ -119,8 +128,10 @@ static enum status read_block(struct indexer *indexer, uint64_t at, uint64_t end
     struct cursor in;
     TRY(view(&indexer->window, at, 12, &in, err));
     uint32_t version = cursor_be32(&in);
-    *block = (struct hudi_block){
-        .type = cursor_be32(&in), .instant = COMMIT_NONE, .rolls_back = COMMIT_NONE};
+    *block = (struct hudi_block){.type = cursor_be32(&in),
+                                 .instant = COMMIT_NONE,
+                                 .rolls_back = COMMIT_NONE,
+                                 .positions_base = COMMIT_NONE};
     if (version != 1)
         return error_set(err, STATUS_UNSUPPORTED, "log format version %u is not supported",
                          version);

@@ -16,11 +16,14 @@ enum hudi_block_type {
 
 struct hudi_block {
     uint32_t type;
-    int64_t instant;        /* or COMMIT_NONE */
-    int64_t rolls_back;     /* the target of a rollback command, or COMMIT_NONE */
-    struct slice schema;    /* Avro's JSON */
-    struct slice compacted; /* the instants that it replaces, between commas */
-    bool is_partial;        /* its schema has only the columns that were updated */
+    int64_t instant;           /* or COMMIT_NONE */
+    int64_t rolls_back;        /* the target of a rollback command, or COMMIT_NONE */
+    struct slice schema;       /* Avro's JSON */
+    struct slice compacted;    /* the instants that it replaces, between commas */
+    bool is_partial;           /* its schema has only the columns that were updated */
+    int64_t positions_base;    /* the instant of the base file that its positions are in */
+    uint64_t positions_offset; /* of their text; see positions.h */
+    uint32_t positions_size;   /* 0 without any */
     uint64_t content_offset;
     uint64_t content_size;
 };

@@ -155,11 +155,15 @@ static enum status next(struct batch_reader *rows, struct batch *out, struct err
     return scan_expired_if_gone(next_rows((struct slice_reader *)rows, out, err), err);
 }
 
-static void mark(struct split_reader *split, size_t taken, struct buffer *out)
+int64_t hudi_slice_position(const struct split_reader *split, size_t row)
 {
     const struct slice_reader *reader = (const struct slice_reader *)split;
-    buffer_add_int(out, taken < reader->position_count ? reader->positions[taken]
-                                                       : reader->end_position);
+    return row < reader->position_count ? reader->positions[row] : reader->end_position;
+}
+
+static void mark(struct split_reader *split, size_t taken, struct buffer *out)
+{
+    buffer_add_int(out, hudi_slice_position(split, taken));
 }
 
 enum status hudi_resume_position(struct slice note, int64_t *out, struct error *err)
@@ -240,8 +244,9 @@ static enum status open_files(struct slice_reader *reader, const struct map *rec
         TRY(hudi_base_search(reading, &reader->base, record_keys, source.blocks.count == 0, arena,
                              &source.ranges, err));
     }
-    if (first == 0 && hudi_fold_needs_parts(&source)) {
+    if (first == 0 && hudi_fold_needs_parts(&source))
         TRY(hudi_fold_parts_open(&source, arena, &reader->parts, err));
+    if (reader->parts != NULL) {
         TRY(hudi_fold_parts_next(reader->parts, &reader->fold, &reader->part_end, err));
     } else if (source.blocks.count > 0) {
         const struct hudi_fold *fold = NULL;

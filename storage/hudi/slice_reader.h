@@ -18,4 +18,7 @@ MUST_CHECK enum status hudi_slice_read(const struct hudi_reading *reading,
 /* The position in a note from a reader's `mark`; 0 for an empty one. */
 MUST_CHECK enum status hudi_resume_position(struct slice note, int64_t *out, struct error *err);
 
+/* The position of a row of the last batch of such a reader. */
+int64_t hudi_slice_position(const struct split_reader *split, size_t row);
+
 #endif

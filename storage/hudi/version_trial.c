@@ -74,15 +74,21 @@ static enum status contest(struct hudi_merger *merger, struct standing earlier,
     return STATUS_OK;
 }
 
+static struct slice identity_of(const struct hudi_candidate *candidate, bool by_position)
+{
+    return by_position ? slice_over(&candidate->row, sizeof candidate->row) : candidate->key;
+}
+
 static enum status try_logs(struct hudi_merger *merger, struct hudi_candidate *candidates,
-                            size_t count, struct arena *arena, struct map *standings,
-                            struct error *err)
+                            size_t count, bool by_position, struct arena *arena,
+                            struct map *standings, struct error *err)
 {
     for (struct hudi_candidate *next = candidates; next < candidates + count; next++) {
         if (next->is_in_base)
             continue;
         struct standing *fresh = arena_alloc(arena, sizeof *fresh, err);
-        struct map_entry *entry = fresh == NULL ? NULL : map_put(standings, next->key, arena, err);
+        struct map_entry *entry =
+            fresh == NULL ? NULL : map_put(standings, identity_of(next, by_position), arena, err);
         if (entry == NULL)
             return error_status(err);
         TRY(start_standing(next, arena, fresh, err));
@@ -94,13 +100,13 @@ static enum status try_logs(struct hudi_merger *merger, struct hudi_candidate *c
 }
 
 static enum status try_all(struct hudi_merger *merger, struct hudi_candidate *candidates,
-                           size_t count, struct arena *arena, struct error *err)
+                           size_t count, bool by_position, struct arena *arena, struct error *err)
 {
     struct map standings = {0};
-    TRY(try_logs(merger, candidates, count, arena, &standings, err));
+    TRY(try_logs(merger, candidates, count, by_position, arena, &standings, err));
     for (struct hudi_candidate *row = candidates; row < candidates + count && row->is_in_base;
          row++) {
-        struct standing *logged = map_get(&standings, row->key);
+        struct standing *logged = map_get(&standings, identity_of(row, by_position));
         struct standing stored;
         TRY(start_standing(row, arena, &stored, err));
         if (logged == NULL)
@@ -115,10 +121,11 @@ static enum status try_all(struct hudi_merger *merger, struct hudi_candidate *ca
 }
 
 enum status hudi_try_versions(const struct hudi_reading *reading, struct hudi_candidate *candidates,
-                              size_t count, struct arena *arena, struct error *err)
+                              size_t count, bool by_position, struct arena *arena,
+                              struct error *err)
 {
     struct hudi_merger merger = {.reading = reading};
-    enum status status = try_all(&merger, candidates, count, arena, err);
+    enum status status = try_all(&merger, candidates, count, by_position, arena, err);
     hudi_merger_close(&merger);
     return status;
 }

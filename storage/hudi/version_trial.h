@@ -8,6 +8,7 @@ struct hudi_candidate {
     struct row_version shown;
     struct hudi_version version;
     struct slice key;
+    int64_t row; /* its position in the base file, or the one that a log entry is for */
     int64_t instant;
     size_t sequence; /* in which it was found */
     bool is_in_base;
@@ -15,9 +16,9 @@ struct hudi_candidate {
 };
 
 /* Sets `is_live`, `wins` and `reason` of the candidates: a base file's rows, and then log entries
- * in order. */
+ * in order. With `by_position` their rows match them, and not their keys. */
 MUST_CHECK enum status hudi_try_versions(const struct hudi_reading *reading,
                                          struct hudi_candidate *candidates, size_t count,
-                                         struct arena *arena, struct error *err);
+                                         bool by_position, struct arena *arena, struct error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "storage/hudi/versions.h"
 
 #include "storage/hudi/log_entries.h"
+#include "storage/hudi/positions.h"
 #include "storage/hudi/slice_reader.h"
 #include "storage/hudi/version_trial.h"
 
@@ -9,13 +10,14 @@ struct search {
     struct hudi_snapshot snapshot;
     struct hudi_reading reading;
     const struct hudi_slice *slice; /* the one being read */
+    bool by_position;               /* is how the one read last is merged */
     struct vector found;            /* struct hudi_candidate */
     struct map record_keys;         /* of the rows found: deletes have nothing else */
     struct value *key;              /* room for one */
     struct buffer text;
 };
 
-static enum status add_candidate(struct search *search, struct slice key,
+static enum status add_candidate(struct search *search, struct slice key, int64_t row,
                                  struct hudi_version version, const struct hudi_file *file,
                                  int64_t instant, struct error *err)
 {
@@ -38,13 +40,14 @@ static enum status add_candidate(struct search *search, struct slice key,
                   NULL, version.cells},
         .version = version,
         .key = entry->key,
+        .row = row,
         .instant = is_stored && !file->is_log ? hudi_instant_number(stored) : instant,
         .sequence = search->found.count,
         .is_in_base = !file->is_log};
     return commit == NULL ? error_status(err) : STATUS_OK;
 }
 
-static enum status add_base_rows(struct search *search, struct batch_reader *rows,
+static enum status add_base_rows(struct search *search, struct split_reader *reader,
                                  struct arena *arena, struct error *err)
 {
     const struct hudi_reading *reading = &search->reading;
@@ -52,16 +55,16 @@ static enum status add_base_rows(struct search *search, struct batch_reader *row
     if (cells == NULL)
         return error_status(err);
     for (struct batch batch;;) {
-        TRY(rows->next(rows, &batch, err));
+        TRY(reader->rows.next(&reader->rows, &batch, err));
         if (batch.rows == 0)
             return STATUS_OK;
         for (size_t row = 0; row < batch.rows; row++) {
             for (size_t i = 0; i < reading->merged->field_count; i++)
                 cells[i] = batch.columns[i][row];
-            TRY(add_candidate(search,
-                              hudi_key_of_row(&reading->key_in_logged, &batch, row, &search->text),
-                              (struct hudi_version){.cells = cells}, search->slice->base,
-                              search->slice->base->instant, err));
+            TRY(add_candidate(
+                search, hudi_key_of_row(&reading->key_in_logged, &batch, row, &search->text),
+                hudi_slice_position(reader, row), (struct hudi_version){.cells = cells},
+                search->slice->base, search->slice->base->instant, err));
         }
     }
 }
@@ -74,7 +77,7 @@ static enum status search_base(struct search *search, struct arena *arena, struc
     alone.log_count = 0;
     whole.filtered = whole.merged;
     TRY(hudi_slice_read(&whole, &alone, whole.record_keys, 0, arena, &reader, err));
-    enum status status = add_base_rows(search, &reader->rows, arena, err);
+    enum status status = add_base_rows(search, reader, arena, err);
     batch_reader_close(&reader->rows);
     return status;
 }
@@ -97,8 +100,40 @@ static enum status add_log_entry(void *context, const struct hudi_log_entry *ent
 {
     if (!is_wanted(context, entry))
         return STATUS_OK;
-    return add_candidate(context, entry->key, entry->version, entry->block->log,
+    return add_candidate(context, entry->key, entry->row, entry->version, entry->block->log,
                          entry->block->block->instant, err);
+}
+
+/* Among the candidates from `first` on. */
+static enum status has_key_twice(const struct search *search, size_t first, struct arena *arena,
+                                 bool *out, struct error *err)
+{
+    const struct hudi_candidate *found = search->found.items;
+    struct map keys = {0};
+    for (size_t i = first; i < search->found.count; i++) {
+        if (map_put(&keys, found[i].key, arena, err) == NULL)
+            return error_status(err);
+    }
+    *out = keys.count < search->found.count - first;
+    return STATUS_OK;
+}
+
+static enum status search_files(struct search *search, struct holds *holds, struct error *err)
+{
+    const struct hudi_slice *slice = search->slice;
+    size_t first = search->found.count;
+    struct hudi_slice_blocks blocks = {0};
+    if (slice->base != NULL)
+        TRY(search_base(search, holds->arena, err));
+    TRY(hudi_slice_blocks(search->lake.table, slice, holds, &blocks, err));
+    search->by_position = false;
+    if (hudi_positions_apply(slice, blocks))
+        TRY(has_key_twice(search, first, holds->arena, &search->by_position, err));
+    struct hudi_log_walk walk = {&search->reading, slice,  search->reading.record_keys,
+                                 add_log_entry,    search, search->by_position};
+    for (size_t i = 0; i < blocks.count; i++)
+        TRY(hudi_log_entries_visit(&walk, &blocks.items[i], holds->arena, err));
+    return STATUS_OK;
 }
 
 static enum status search_slice(struct search *search, const struct hudi_slice *slice,
@@ -106,15 +141,8 @@ static enum status search_slice(struct search *search, const struct hudi_slice *
 {
     struct arena scratch = arena_child(search->lake.arena);
     struct holds holds = {.arena = &scratch};
-    struct hudi_log_walk walk = {&search->reading, slice, search->reading.record_keys,
-                                 add_log_entry, search};
-    struct hudi_slice_blocks blocks = {0};
     search->slice = slice;
-    enum status status = slice->base == NULL ? STATUS_OK : search_base(search, &scratch, err);
-    if (status == STATUS_OK)
-        status = hudi_slice_blocks(search->lake.table, slice, &holds, &blocks, err);
-    for (size_t i = 0; i < blocks.count && status == STATUS_OK; i++)
-        status = hudi_log_entries_visit(&walk, &blocks.items[i], &scratch, err);
+    enum status status = search_files(search, &holds, err);
     holds_release(&holds);
     arena_release(&scratch);
     search->slice = NULL;
@@ -153,7 +181,8 @@ static enum status search_group(struct search *search, const struct hudi_slice *
     if (search->found.count == first)
         return STATUS_OK;
     return hudi_try_versions(&search->reading, (struct hudi_candidate *)search->found.items + first,
-                             search->found.count - first, search->lake.arena, err);
+                             search->found.count - first, search->by_position, search->lake.arena,
+                             err);
 }
 
 /* Oldest first; and of one commit's, the live one last. */

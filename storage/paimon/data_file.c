@@ -26,7 +26,7 @@ struct paimon_file_reader {
     struct buffer key;
     struct parquet *parquet; /* NULL for Avro */
     struct batch_reader *source;
-    struct paimon_vector *vector;
+    struct bitmap *vector;
     struct column *columns;
     struct value **cells;
     struct row_range *ranges; /* the rows that the source has yet to give */
@@ -46,7 +46,7 @@ enum status paimon_file_refuse(const char *name, struct error *err)
 }
 
 enum status paimon_file_vector(const struct paimon_reading *reading, const struct paimon_file *file,
-                               struct arena *arena, struct paimon_vector **out, struct error *err)
+                               struct arena *arena, struct bitmap **out, struct error *err)
 {
     *out = NULL;
     const struct paimon_vector_range *range = file->vector;
@@ -255,7 +255,7 @@ void paimon_file_close(struct paimon_file_reader *reader)
         return;
     batch_reader_close(reader->source);
     parquet_close(reader->parquet);
-    paimon_vector_free(reader->vector);
+    bitmap_free(reader->vector);
     buffer_release(&reader->key);
     arena_release(&reader->converted);
     arena_release(&reader->arena);
@@ -326,7 +326,7 @@ static bool passes(struct paimon_file_reader *reader, const struct batch *batch,
     if (filter->min_sequence != INT64_MIN &&
         batch->columns[reading->sequence_column][row].integer < filter->min_sequence)
         return false;
-    if (reader->vector != NULL && paimon_vector_has(reader->vector, reader->positions[row]))
+    if (bitmap_has(reader->vector, reader->positions[row]))
         return false;
     return reading->keys == NULL ||
            key_set_match(reading->keys, batch, row, &reader->key) != KEY_ABSENT;

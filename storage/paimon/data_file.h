@@ -73,7 +73,7 @@ void paimon_file_close(struct paimon_file_reader *reader); /* accepts NULL */
 /* The file's deletion vector, or NULL. */
 MUST_CHECK enum status paimon_file_vector(const struct paimon_reading *reading,
                                           const struct paimon_file *file, struct arena *arena,
-                                          struct paimon_vector **out, struct error *err);
+                                          struct bitmap **out, struct error *err);
 
 /* STATUS_UNSUPPORTED, naming the format. */
 MUST_CHECK enum status paimon_file_refuse(const char *name, struct error *err);

@@ -112,7 +112,7 @@ static enum status search_file(struct search *search, struct paimon_source *sour
     whole.vector = NULL;
     struct paimon_filter filter = {.probe = probe, .min_sequence = INT64_MIN};
     struct paimon_file_reader *reader = NULL;
-    struct paimon_vector *vector = NULL;
+    struct bitmap *vector = NULL;
     struct paimon_rows rows;
     enum status status = paimon_file_vector(&source->reading, file, search->arena, &vector, err);
     if (status == STATUS_OK)
@@ -121,11 +121,10 @@ static enum status search_file(struct search *search, struct paimon_source *sour
     while (status == STATUS_OK && (status = paimon_file_next(reader, &rows, err)) == STATUS_OK &&
            rows.batch.rows > 0)
         for (size_t row = 0; row < rows.batch.rows && status == STATUS_OK; row++)
-            status =
-                add_version(search, source, file, &rows.batch, row,
-                            vector != NULL && paimon_vector_has(vector, rows.positions[row]), err);
+            status = add_version(search, source, file, &rows.batch, row,
+                                 bitmap_has(vector, rows.positions[row]), err);
     paimon_file_close(reader);
-    paimon_vector_free(vector);
+    bitmap_free(vector);
     return status;
 }
 

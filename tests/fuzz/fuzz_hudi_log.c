@@ -1,6 +1,7 @@
 /* A Hudi log file, and the content of each of its blocks. */
 #include "storage/hudi/data_block.h"
 #include "storage/hudi/deletes.h"
+#include "storage/hudi/positions.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_block(struct file *file, const struct hudi_block *block, struct arena *arena)
@@ -10,6 +11,10 @@ static void read_block(struct file *file, const struct hudi_block *block, struct
     struct slice content;
     struct vector deletes;
     fuzz_require(block->content_offset + block->content_size <= file_size(file));
+    struct vector rows_named;
+    if (hudi_positions_read(file, block, arena, &rows_named, &err) == STATUS_OK &&
+        rows_named.count > 1)
+        fuzz_require(((uint32_t *)rows_named.items)[0] < ((uint32_t *)rows_named.items)[1]);
     if (block->type == HUDI_DELETE_BLOCK &&
         hudi_block_content(file, block, arena, &content, &err) == STATUS_OK &&
         hudi_deletes_decode(content, arena, &deletes, &err) == STATUS_OK)

@@ -7,12 +7,12 @@
 
 static void parse(struct slice bytes)
 {
-    struct paimon_vector *vector = NULL;
+    struct bitmap *vector = NULL;
     struct error err;
     if (paimon_vector_parse(bytes, &vector, &err) == STATUS_OK && vector != NULL)
         for (int64_t position = 0; position < 1 << 19; position += 1021)
-            paimon_vector_has(vector, position);
-    paimon_vector_free(vector);
+            bitmap_has(vector, position);
+    bitmap_free(vector);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

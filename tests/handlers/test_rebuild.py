@@ -10,6 +10,8 @@ from tests.support.service import FIXTURES, Server, cases_of
 
 # Hudi's own clustering lost a row here, and a stream takes table services to change none.
 CHANGED_BY_A_SERVICE = {"hudi_random_6"}
+# These hold a key several times, so their replicas go by whole rows.
+WITH_KEYS_TWICE = {"hudi_duplicate_keys_v8", "hudi_duplicate_keys_v9"}
 
 
 def paimon_obstacle(location: Path, commits: list[Any]) -> str | None:
@@ -66,7 +68,7 @@ def follow(consumer: Consumer, replica: Replica, offset: Any, chance: random.Ran
 
 
 class Rebuild(ReadingTest):
-    def rebuild(self, server: Server, table: dict[str, Any]) -> bool:
+    def rebuild(self, server: Server, table: dict[str, Any], by_key: bool) -> bool:
         path = f"/v1/tables/{table['name']}"
         commits = server.rows(f"{path}/commits", "commits")
         if table["format"] == "paimon" and paimon_obstacle(Path(table["location"]), commits):
@@ -85,7 +87,7 @@ class Rebuild(ReadingTest):
             for new in latest.json()["records"]
         ):
             return False  # each commit's rows come in the columns of their time
-        replica = Replica(server.get(path)["key_fields"])
+        replica = Replica(server.get(path)["key_fields"] if by_key else [])
         offset = {"snapshotId": first, "index": -1, "scanSnapshot": True}
         follow(consumer, replica, offset, random.Random(table["name"]))
         reached = consumer.listed()
@@ -103,7 +105,7 @@ class Rebuild(ReadingTest):
             server = self.serve_lake(name, "--write-consumers")
             for table in server.rows("/v1/tables", "tables"):
                 with self.subTest(name, table=table["name"]):
-                    rebuilt += self.rebuild(server, table)
+                    rebuilt += self.rebuild(server, table, name not in WITH_KEYS_TWICE)
             server.stop()
         return rebuilt
 

@@ -4,6 +4,7 @@ Rows are (id, ts, a, b): two longs and two strings, all nullable. The key is `id
 field is `ts`, and every file group is in the partition `p`.
 """
 
+import base64
 import json
 import struct
 from collections.abc import Mapping, Sequence
@@ -19,6 +20,7 @@ META = [f"_hoodie_{name}" for name in ("commit_time", "commit_seqno", "record_ke
 DATA = {"id": "long", "ts": "long", "a": "string", "b": "string"}
 COMMAND, DELETES, RECORDS = 0, 1, 3
 INSTANT, TARGET, SCHEMA, COMMAND_TYPE, COMPACTED, IS_PARTIAL = 0, 1, 2, 3, 4, 7
+POSITIONS, POSITIONS_BASE = 5, 8
 
 
 def varint(number: int) -> bytes:
@@ -53,6 +55,12 @@ def block(kind: int, header: Mapping[int, str], content: bytes) -> bytes:
         body += struct.pack(">ii", key, len(text)) + text.encode()
     body += struct.pack(">q", len(content)) + content + struct.pack(">i", 0)
     return b"#HUDI#" + struct.pack(">q", len(body) + 8) + body + struct.pack(">q", len(body) + 14)
+
+
+def positions(base: str, rows: Sequence[int]) -> dict[int, str]:
+    """The header entries that name rows of a base file: at most 4,096, below 65,536."""
+    bitmap = struct.pack(f"<qiiiHHi{len(rows)}H", 1, 0, 12346, 1, 0, len(rows) - 1, 16, *rows)
+    return {POSITIONS: base64.b64encode(bitmap).decode(), POSITIONS_BASE: base}
 
 
 def records(

@@ -95,13 +95,6 @@ class SliceTest(TableTest):
         expected = [(1, 1, "later", None), (2, 1, "compacted", None)]
         self.assertEqual(self.read(self.start(), table), expected)
 
-    def test_only_the_first_of_a_base_files_duplicates_is_merged(self) -> None:
-        table = self.table()
-        table.insert([(1, 1, "one", None), (1, 1, "two", None)])
-        table.upsert(rows_of([1], 2, "update"))
-        expected = [(1, 1, "two", None), (1, 2, "update", None)]
-        self.assertEqual(self.read(self.start(), table), expected)
-
     def test_flinks_operation_column_deletes(self) -> None:
         table = self.table()
         table.insert(rows_of([1, 2, 3], 1, "first"))

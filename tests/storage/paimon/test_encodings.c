@@ -108,11 +108,11 @@ START_TEST(vectors_of_both_widths_hold_their_positions)
     struct slice contents[] = {BYTES(NARROW ARRAY_OF_TWO "\3\0\5\0"),
                                BYTES(WIDE "\1\0\0\0\0\0\0\0\0\0\0\0" ARRAY_OF_TWO "\3\0\5\0"),
                                BYTES(NARROW RUNS_OF_THREE "\2\0\3\0\0\0\5\0\1\0")};
-    struct paimon_vector *vector = NULL;
+    struct bitmap *vector = NULL;
     assert_ok(paimon_vector_parse(framed(contents[_i]), &vector, &test_err));
-    ck_assert(paimon_vector_has(vector, 3) && paimon_vector_has(vector, 5));
-    ck_assert(!paimon_vector_has(vector, 4) && !paimon_vector_has(vector, (1LL << 32) + 3));
-    paimon_vector_free(vector);
+    ck_assert(bitmap_has(vector, 3) && bitmap_has(vector, 5));
+    ck_assert(!bitmap_has(vector, 4) && !bitmap_has(vector, (1LL << 32) + 3));
+    bitmap_free(vector);
 }
 END_TEST
 
@@ -124,7 +124,7 @@ START_TEST(a_bitmap_that_breaks_its_own_rules_is_corrupt)
         BYTES(NARROW RUNS_OF_THREE "\1\0\xFF\xFF\2\0"),        /* past its container */
         BYTES(NARROW RUNS_OF_THREE "\2\0\3\0\1\0\4\0\0\0"),    /* overlapping */
         BYTES(NARROW "\x3A\x30\0\0\xFF\xFF\xFF\xFF\0\0\0\0")}; /* too many containers */
-    struct paimon_vector *vector = NULL;
+    struct bitmap *vector = NULL;
     assert_fails(paimon_vector_parse(framed(contents[_i]), &vector, &test_err), STATUS_CORRUPT,
                  "not a Roaring bitmap");
 }
@@ -134,7 +134,7 @@ START_TEST(a_vector_with_a_changed_bit_fails_its_checksum)
 {
     struct slice bytes = framed(BYTES(NARROW ARRAY_OF_TWO "\3\0\5\0"));
     ((uint8_t *)bytes.data)[bytes.size - 6] ^= 2;
-    struct paimon_vector *vector = NULL;
+    struct bitmap *vector = NULL;
     assert_fails(paimon_vector_parse(bytes, &vector, &test_err), STATUS_CORRUPT, "checksum");
 }
 END_TEST
