@@ -1,6 +1,7 @@
 #include "storage/hudi/change_list.h"
 
 #include "storage/hudi/log_entries.h"
+#include "storage/hudi/positions.h"
 #include "storage/hudi/slice_reader.h"
 
 #include <stdlib.h>
@@ -197,9 +198,38 @@ static enum status list_changes(const struct comparison *comparison, struct vect
     return STATUS_OK;
 }
 
+static enum status has_positions(const struct comparison *comparison,
+                                 const struct hudi_slice *slice, bool *out, struct error *err)
+{
+    struct arena scratch = arena_child(comparison->arena);
+    struct holds holds = {.arena = &scratch};
+    struct hudi_slice_blocks blocks = {0};
+    enum status status = hudi_slice_blocks(comparison->reading->table, slice, &holds, &blocks, err);
+    *out = status == STATUS_OK && hudi_positions_apply(slice, blocks);
+    holds_release(&holds);
+    arena_release(&scratch);
+    return status;
+}
+
+/* The first block without positions changes how the earlier ones merge, and so other keys too. */
+static enum status choose_way(struct comparison *comparison, const struct hudi_change *change,
+                              struct error *err)
+{
+    comparison->is_by_digest = change->before->base != change->after->base;
+    bool had_positions = false;
+    bool keeps_positions = false;
+    if (!comparison->is_by_digest)
+        TRY(has_positions(comparison, change->before, &had_positions, err));
+    if (had_positions)
+        TRY(has_positions(comparison, change->after, &keeps_positions, err));
+    comparison->is_by_digest |= had_positions && !keeps_positions;
+    return STATUS_OK;
+}
+
 static enum status compare(struct comparison *comparison, const struct hudi_change *change,
                            struct vector *rows, struct error *err)
 {
+    TRY(choose_way(comparison, change, err));
     if (comparison->is_by_digest) {
         TRY(visit_slices(comparison, change, digest_row, err));
         keep_differing_digests(&comparison->digests);
@@ -220,7 +250,6 @@ enum status hudi_changes_compare(const struct hudi_reading *reading,
                                     .arena = arena,
                                     .scratch = arena_child(arena),
                                     .text = {.budget = arena->budget},
-                                    .is_by_digest = change->before->base != change->after->base,
                                     .digests = {.budget = arena->budget}};
     enum status status = compare(&comparison, change, rows, err);
     buffer_release(&comparison.digests);
