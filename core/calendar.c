@@ -1,6 +1,5 @@
 #include "core/calendar.h"
 
-#define DAY_SECONDS 86400
 #define ERA_DAYS 146097           /* of 400 years */
 #define EPOCH_DAY INT64_C(719468) /* 1970-01-01, counted from 0000-03-01 */
 

@@ -2,14 +2,12 @@
 
 #include "core/calendar.h"
 #include "core/decimal.h"
-#include "core/real_text.h"
+#include "core/java_text.h"
 #include "core/text.h"
-#include "core/value_text.h"
 
 #include <math.h>
 
 #define SECOND_NS INT64_C(1000000000)
-#define DAY_SECONDS INT64_C(86400)
 #define COMPACT_DIGITS 18 /* of a decimal that Java keeps in a long */
 
 #define KIND(name) (1U << TYPE_##name)
@@ -18,30 +16,9 @@
 #define BYTES (KIND(STRING) | KIND(BINARY))
 #define TEMPORALS (KIND(DATE) | KIND(TIME) | KIND(TIMESTAMP))
 
-static int64_t ten_to(int exponent)
-{
-    int64_t power = 1;
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
-}
-
-static int64_t wrap(int64_t number, const struct type *type)
-{
-    int spare = 64 - type->bits;
-    uint64_t high = (uint64_t)number << spare;
-    return type->is_unsigned ? (int64_t)(high >> spare) : (int64_t)high >> spare;
-}
-
 static int128 widened(struct value value, const struct type *type)
 {
     return type->is_unsigned ? (int128)(uint64_t)value.integer : (int128)value.integer;
-}
-
-/* Files count time in milliseconds, microseconds or nanoseconds. */
-static int64_t ticks_per_second(const struct type *type)
-{
-    return type->precision <= 3 ? 1000 : type->precision <= 6 ? 1000000 : SECOND_NS;
 }
 
 /* Numbers. */
@@ -50,7 +27,7 @@ static enum status wrap_integer(const struct cast *cast, struct value *value,
                                 struct cast_work *work)
 {
     (void)work;
-    value->integer = wrap(value->integer, cast->to);
+    value->integer = type_wrap(value->integer, cast->to);
     return STATUS_OK;
 }
 
@@ -84,7 +61,7 @@ static enum status real_to_integer(const struct cast *cast, struct value *value,
         number = -most - 1;
     else if (!isnan(value->real))
         number = (int64_t)value->real;
-    *value = value_of_integer(wrap(number, cast->to));
+    *value = value_of_integer(type_wrap(number, cast->to));
     return STATUS_OK;
 }
 
@@ -133,7 +110,7 @@ static enum status decimal_to_integer(const struct cast *cast, struct value *val
     TRY(unscaled(*value, &number, work->err));
     for (int i = 0; i < cast->from->scale && number != 0; i++)
         number /= 10;
-    *value = value_of_integer(wrap((int64_t)number, cast->to));
+    *value = value_of_integer(type_wrap((int64_t)number, cast->to));
     return STATUS_OK;
 }
 
@@ -153,7 +130,7 @@ static enum status ticks_to_timestamp(const struct cast *cast, struct value *val
                                       struct cast_work *work)
 {
     (void)work;
-    *value = value_of_ticks(value->integer, ticks_per_second(cast->to));
+    *value = value_of_ticks(value->integer, type_ticks_per_second(cast->to));
     return STATUS_OK;
 }
 
@@ -161,7 +138,8 @@ static enum status timestamp_to_ticks(const struct cast *cast, struct value *val
                                       struct cast_work *work)
 {
     (void)work;
-    *value = value_of_integer(wrap(value_ticks(*value, ticks_per_second(cast->from)), cast->to));
+    *value = value_of_integer(
+        type_wrap(value_ticks(*value, type_ticks_per_second(cast->from)), cast->to));
     return STATUS_OK;
 }
 
@@ -169,14 +147,14 @@ static enum status timestamp_to_seconds(const struct cast *cast, struct value *v
                                         struct cast_work *work)
 {
     (void)work;
-    *value = value_of_integer(wrap(value->integer, cast->to));
+    *value = value_of_integer(type_wrap(value->integer, cast->to));
     return STATUS_OK;
 }
 
 static enum status ticks_to_time(const struct cast *cast, struct value *value,
                                  struct cast_work *work)
 {
-    int64_t per_second = cast->from->bits == 64 ? ticks_per_second(cast->to) : 1000;
+    int64_t per_second = cast->from->bits == 64 ? type_ticks_per_second(cast->to) : 1000;
     if (value->integer < 0 || value->integer > DAY_SECONDS * per_second)
         return error_set(work->err, STATUS_CORRUPT, "%lld is no time of day",
                          (long long)value->integer);
@@ -188,7 +166,8 @@ static enum status time_to_ticks(const struct cast *cast, struct value *value,
                                  struct cast_work *work)
 {
     (void)work;
-    value->integer = wrap(value->integer / (SECOND_NS / ticks_per_second(cast->from)), cast->to);
+    value->integer =
+        type_wrap(value->integer / (SECOND_NS / type_ticks_per_second(cast->from)), cast->to);
     return STATUS_OK;
 }
 
@@ -196,7 +175,7 @@ static enum status date_to_timestamp(const struct cast *cast, struct value *valu
                                      struct cast_work *work)
 {
     (void)cast, (void)work;
-    *value = value_of_ticks(wrap(value->integer, &INT32_TYPE) * DAY_SECONDS, 1);
+    *value = value_of_ticks(type_wrap(value->integer, &INT32_TYPE) * DAY_SECONDS, 1);
     return STATUS_OK;
 }
 
@@ -204,7 +183,7 @@ static enum status cut_timestamp(const struct cast *cast, struct value *value,
                                  struct cast_work *work)
 {
     (void)work;
-    value->size -= value->size % (uint32_t)ten_to(9 - cast->to->precision);
+    value->size -= value->size % (uint32_t)power_of_ten(9 - cast->to->precision);
     return STATUS_OK;
 }
 
@@ -215,11 +194,6 @@ static enum status time_to_timestamp(const struct cast *cast, struct value *valu
     return cut_timestamp(cast, value, work);
 }
 
-static int64_t nanoseconds_of_day(struct value timestamp)
-{
-    return floor_remainder(timestamp.integer, DAY_SECONDS) * SECOND_NS + timestamp.size;
-}
-
 static enum status timestamp_to_part(const struct cast *cast, struct value *value,
                                      struct cast_work *work)
 {
@@ -228,7 +202,7 @@ static enum status timestamp_to_part(const struct cast *cast, struct value *valu
         *value = value_of_integer(floor_divide(value->integer, DAY_SECONDS));
         return STATUS_OK;
     }
-    int64_t nanoseconds = nanoseconds_of_day(*value);
+    int64_t nanoseconds = value_nanoseconds_of_day(*value);
     *value = value_of_integer(nanoseconds - nanoseconds % 1000000); /* Java's times hold no more */
     return STATUS_OK;
 }
@@ -244,60 +218,12 @@ static enum status relabel_microseconds(const struct cast *cast, struct value *v
 
 /* To text. */
 
-/* The whole seconds, then the fraction without its final zeros beyond `least_digits`. */
-static void write_clock(struct buffer *out, int64_t nanoseconds, int least_digits)
-{
-    int digits = 9;
-    while (digits > least_digits && nanoseconds % ten_to(10 - digits) == 0)
-        digits--;
-    time_of_day_write(out, nanoseconds, digits);
-}
-
-static void write_java(struct buffer *out, const struct type *type, struct value value);
-
-/* [a, b] for a list, {k -> v} for a map and {a, b} for a struct. */
-static void write_java_items(struct buffer *out, const struct type *type, struct value value)
-{
-    size_t count = type->kind == TYPE_MAP ? 2 * (size_t)value.size : value.size;
-    buffer_add_byte(out, type->kind == TYPE_LIST ? '[' : '{');
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            buffer_add_text(out, type->kind == TYPE_MAP && i % 2 == 1 ? " -> " : ", ");
-        write_java(out, type->fields[i % type->field_count].type, value.items[i]);
-    }
-    buffer_add_byte(out, type->kind == TYPE_LIST ? ']' : '}');
-}
-
-static void write_java(struct buffer *out, const struct type *type, struct value value)
-{
-    if (!value.present) {
-        buffer_add_text(out, "null");
-    } else if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE) {
-        real_write_java(out, value.real, type->kind == TYPE_FLOAT);
-    } else if (type->kind == TYPE_BINARY) {
-        buffer_add(out, value_slice(value));
-    } else if (type->kind == TYPE_TIME) {
-        int64_t step = ten_to(9 - (type->precision < 3 ? type->precision : 3));
-        write_clock(out, value.integer - value.integer % step, type->precision > 0);
-    } else if (type->kind == TYPE_TIMESTAMP) {
-        date_write(out, floor_divide(value.integer, DAY_SECONDS));
-        buffer_add_byte(out, ' ');
-        write_clock(out, nanoseconds_of_day(value), type->precision);
-    } else if (type->kind == TYPE_UNION) {
-        write_java(out, type->fields[value.size].type, value.items[0]);
-    } else if (type_is_nested(type)) {
-        write_java_items(out, type, value);
-    } else {
-        value_write_text(out, type, value);
-    }
-}
-
 /* The result lasts until the next cast. */
 static enum status print(const struct type *type, struct value value, struct cast_work *work,
                          struct slice *out)
 {
     work->text.size = 0;
-    write_java(&work->text, type, value);
+    java_text_write(&work->text, type, value);
     *out = buffer_slice(&work->text);
     return buffer_check(&work->text, work->err);
 }
@@ -352,74 +278,6 @@ static enum status fit_length(const struct cast *cast, struct value *value, stru
 
 /* From text. */
 
-static bool parse_boolean(struct slice text, struct value *out)
-{
-    static const char *const WORDS[] = {"f", "t", "false", "true", "n", "y", "no", "yes", "0", "1"};
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-        if (slice_is_nocase(text, WORDS[i])) {
-            *out = value_of_integer((int64_t)i % 2);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A fraction is dropped. */
-static bool parse_integer(struct slice text, const struct type *type, struct value *out)
-{
-    size_t point = slice_find(text, '.');
-    for (size_t i = point + 1; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '9')
-            return false;
-    }
-    *out = value_of_integer(0);
-    return (point == 0 && text.size > 0) ||
-           (slice_to_int64(slice_part(text, 0, point), &out->integer) &&
-            wrap(out->integer, type) == out->integer);
-}
-
-/* A bare number counts days, milliseconds of the day, or the timestamp's own unit. */
-static bool parse_temporal(struct slice text, const struct type *type, struct value *out)
-{
-    int64_t number = 0;
-    bool is_number = slice_to_int64(text, &number);
-    if (type->kind == TYPE_TIME) {
-        *out = value_of_integer(floor_remainder(number, DAY_MS) * 1000000);
-        bool is_time = is_number || time_of_day_parse(text, &out->integer);
-        out->integer -= out->integer % 1000000; /* Java's times hold no more */
-        return is_time;
-    }
-    struct parsed_time time = {0};
-    if (!is_number && !iso_time_parse(text, &time))
-        return false;
-    if (type->kind == TYPE_DATE) {
-        *out = value_of_integer(is_number ? number : floor_divide(time.seconds, DAY_SECONDS));
-        return wrap(out->integer, &INT32_TYPE) == out->integer;
-    }
-    *out = value_of_ticks(is_number ? number : time.seconds,
-                          is_number && type->precision > 0 ? ticks_per_second(type) : 1);
-    out->size += time.nanoseconds - time.nanoseconds % (uint32_t)ten_to(9 - type->precision);
-    return true;
-}
-
-static bool parse_plain(struct slice text, const struct type *type, struct value *out)
-{
-    switch (type->kind) {
-    case TYPE_BOOLEAN:
-        return parse_boolean(text, out);
-    case TYPE_INTEGER:
-        return parse_integer(text, type, out);
-    case TYPE_FLOAT:
-    case TYPE_DOUBLE:
-        *out = value_of_real(0);
-        return real_parse(text, type->kind == TYPE_FLOAT, &out->real);
-    case TYPE_DECIMAL:
-        return false;
-    default:
-        return parse_temporal(text, type, out);
-    }
-}
-
 /* The message leaves the text out: it may reach a client that is not to see column values. */
 static enum status parse(struct slice text, const struct type *type, struct value *out,
                          struct cast_work *work)
@@ -428,7 +286,7 @@ static enum status parse(struct slice text, const struct type *type, struct valu
     int scale;
     if (type->kind == TYPE_DECIMAL && decimal_parse(text, &number, &scale))
         return fit_decimal(number, scale, type, out, work);
-    if (parse_plain(text, type, out))
+    if (java_text_parse(text, type, out))
         return STATUS_OK;
     work->text.size = 0;
     type_write_sql(&work->text, type);
@@ -468,7 +326,7 @@ static enum status decimal_to_real(const struct cast *cast, struct value *value,
     const struct cast to_double = {.from = cast->from, .to = &DOUBLE_TYPE};
     if (cast->from->precision <= COMPACT_DIGITS && cast->from->scale <= COMPACT_DIGITS &&
         value->size == 0)
-        *value = value_of_real((double)value->integer / (double)ten_to(cast->from->scale));
+        *value = value_of_real((double)value->integer / (double)power_of_ten(cast->from->scale));
     else
         TRY(through_text(&to_double, value, work));
     return cast->to->kind == TYPE_FLOAT ? narrow_real(cast, value, work) : STATUS_OK;

@@ -62,7 +62,7 @@ int decimal_compare(struct value a, struct value b)
     return slice_compare(value_slice(a), value_slice(b));
 }
 
-static uint128 power_of_ten(int exponent)
+uint128 power_of_ten(int exponent)
 {
     uint128 power = 1;
     while (exponent-- > 0)

@@ -11,6 +11,8 @@ __extension__ typedef unsigned __int128 uint128;
 #define DECIMAL_MAX_BYTES 64 /* readers refuse wider ones */
 #define DECIMAL_MAX_DIGITS 160
 
+uint128 power_of_ten(int exponent); /* of 0 to 38 */
+
 /* From at most DECIMAL_MAX_BYTES of big-endian two's complement, which a wide result borrows. */
 struct value decimal_of_bytes(struct slice bytes);
 MUST_CHECK enum status decimal_of_int128(int128 number, struct arena *arena, struct value *out,

@@ -168,7 +168,7 @@ static bool read_date(const struct step *step, bool packed, struct reading *out)
     int64_t day = 0; /* Paimon writes a DATE as its day number */
     if (step->value.size == 5 && is_called(step->name, "dt date ds day") &&
         slice_to_int64(step->value, &day) && day >= 10000) {
-        struct civil civil = civil_of_seconds(day * 86400);
+        struct civil civil = civil_of_seconds(day * DAY_SECONDS);
         *out = (struct reading){{(int)civil.year, civil.month, civil.day, UNSET, UNSET}, UNSET};
         return is_plausible(out);
     }

@@ -58,6 +58,20 @@ static inline bool type_is_nested(const struct type *type)
     return type->kind >= TYPE_LIST;
 }
 
+/* The low bits of a number, as an integer type holds them. */
+static inline int64_t type_wrap(int64_t number, const struct type *type)
+{
+    int spare = 64 - type->bits;
+    uint64_t high = (uint64_t)number << spare;
+    return type->is_unsigned ? (int64_t)(high >> spare) : (int64_t)high >> spare;
+}
+
+/* Files count a time or timestamp in milliseconds, microseconds or nanoseconds. */
+static inline int64_t type_ticks_per_second(const struct type *type)
+{
+    return type->precision <= 3 ? 1000 : type->precision <= 6 ? 1000000 : 1000000000;
+}
+
 /* A copy of `type` in the arena, sharing its fields. */
 const struct type *type_new(struct type type, struct arena *arena, struct error *err);
 /* A copy that shares nothing. */

@@ -56,6 +56,12 @@ static inline int64_t value_ticks(struct value timestamp, int64_t per_second)
                      timestamp.size / (uint64_t)(1000000000 / per_second));
 }
 
+static inline int64_t value_nanoseconds_of_day(struct value timestamp)
+{
+    int64_t seconds = timestamp.integer % 86400;
+    return (seconds < 0 ? seconds + 86400 : seconds) * 1000000000 + timestamp.size;
+}
+
 static inline struct slice value_slice(struct value value)
 {
     return slice_over(value.bytes, value.size);

@@ -49,9 +49,9 @@ static bool parse_timestamp(struct slice text, struct value *out)
 static bool parse_date(struct slice text, struct value *out)
 {
     struct parsed_time time;
-    if (!iso_time_parse(text, &time) || time.seconds % 86400 != 0 || time.nanoseconds != 0)
+    if (!iso_time_parse(text, &time) || time.seconds % DAY_SECONDS != 0 || time.nanoseconds != 0)
         return false;
-    *out = value_of_integer(time.seconds / 86400);
+    *out = value_of_integer(time.seconds / DAY_SECONDS);
     return out->integer >= INT32_MIN && out->integer <= INT32_MAX;
 }
 

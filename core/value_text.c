@@ -20,9 +20,9 @@ static int fraction_digits(const struct type *type, int64_t nanoseconds)
 
 static void write_timestamp(struct buffer *out, const struct type *type, struct value value)
 {
-    date_write(out, floor_divide(value.integer, 86400));
+    date_write(out, floor_divide(value.integer, DAY_SECONDS));
     buffer_add_byte(out, 'T');
-    time_of_day_write(out, floor_remainder(value.integer, 86400) * BILLION + value.size,
+    time_of_day_write(out, floor_remainder(value.integer, DAY_SECONDS) * BILLION + value.size,
                       fraction_digits(type, value.size));
     if (type->is_instant)
         buffer_add_byte(out, 'Z');

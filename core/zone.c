@@ -91,11 +91,12 @@ static bool take_change(const char **text, struct yearly_change *out)
 static int64_t change_wall_ms(const struct yearly_change *change, int year)
 {
     struct civil month = {.year = year, .month = change->numbers[0], .day = 1};
-    int64_t first = civil_to_seconds(&month) / 86400;
+    int64_t first = civil_to_seconds(&month) / DAY_SECONDS;
     month.month++;
     int64_t day = first + floor_remainder(change->numbers[2] - (first + 4), 7) +
                   7 * (change->numbers[1] - 1); /* 1970 began on a Thursday */
-    return (day >= civil_to_seconds(&month) / 86400 ? day - 7 : day) * DAY_MS + change->time_ms;
+    return (day >= civil_to_seconds(&month) / DAY_SECONDS ? day - 7 : day) * DAY_MS +
+           change->time_ms;
 }
 
 /* The POSIX rule that ends a file, such as CET-1CEST,M3.5.0,M10.5.0/3. Its offsets count west. */

@@ -180,7 +180,7 @@ static enum status decimal_as(struct hudi_loose_value loose, const struct type *
 /* Times and timestamps often come as bare counts of their column's unit. */
 static struct value integer_as(int64_t number, const struct type *type)
 {
-    int64_t per_second = type->precision <= 3 ? 1000 : type->precision <= 6 ? MICROS : 1000000000;
+    int64_t per_second = type_ticks_per_second(type);
     if (type->kind == TYPE_TIMESTAMP)
         return value_of_ticks(number, per_second);
     if (type->kind == TYPE_TIME)

@@ -149,7 +149,7 @@ static struct hudi_loose_value take_local_date(struct cursor *in)
     civil.day = cursor_u8(in);
     if (!civil_is_valid(&civil))
         cursor_fail(in);
-    return hudi_loose_integer(in->failed ? 0 : floor_divide(civil_to_seconds(&civil), 86400),
+    return hudi_loose_integer(in->failed ? 0 : floor_divide(civil_to_seconds(&civil), DAY_SECONDS),
                               false);
 }
 

@@ -45,14 +45,6 @@ static uint128 magnitude(int128 number)
     return number < 0 ? 0 - (uint128)number : (uint128)number;
 }
 
-static int128 power_of_ten(int exponent)
-{
-    int128 power = 1;
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
-}
-
 /* a * b / c, rounded half away from zero; false if it overflows. The product can have 254 bits, so
  * it is built a bit of `b` at a time, as a quotient and a remainder. */
 static bool multiply_divide(int128 a, int128 b, int128 c, int128 *out)
@@ -75,7 +67,7 @@ static bool multiply_divide(int128 a, int128 b, int128 c, int128 *out)
             return false;
         remainder -= remainder >= divisor ? divisor : 0;
     }
-    if (quotient >= magnitude(power_of_ten(38)))
+    if (quotient >= power_of_ten(38))
         return false;
     quotient += remainder >= divisor - remainder;
     *out = ((a < 0) ^ (b < 0) ^ (c < 0)) ? -(int128)quotient : (int128)quotient;
@@ -95,14 +87,14 @@ static enum status calculate_decimal(const struct paimon_aggregate *aggregate,
         return error_set(err, STATUS_CORRUPT, "column %s has over 38 digits", aggregate->column);
     if (operation == DIVIDE && b == 0)
         return refuse(aggregate, "divides by zero", err);
-    int128 one = power_of_ten(type->scale);
+    int128 one = (int128)power_of_ten(type->scale);
     bool fits = operation == ADD        ? !__builtin_add_overflow(a, b, &result)
                 : operation == SUBTRACT ? !__builtin_sub_overflow(a, b, &result)
                 : operation == MULTIPLY ? multiply_divide(a, b, one, &result)
                                         : multiply_divide(a, one, b, &result);
     /* Paimon adds narrow decimals as longs, without a look at their precision. */
     bool is_long_sum = operation <= SUBTRACT && type->precision <= 18 && result == (int64_t)result;
-    if (fits && (is_long_sum || magnitude(result) < magnitude(power_of_ten(type->precision))))
+    if (fits && (is_long_sum || magnitude(result) < power_of_ten(type->precision)))
         return decimal_of_int128(result, arena, state, err);
     *state = NULL_VALUE;
     return STATUS_OK;

@@ -6,7 +6,6 @@
 #include "storage/paimon/binary_row.h"
 #include "storage/paimon/options.h"
 
-#define DAY_SECONDS 86400
 #define NANOS_PER_SECOND INT64_C(1000000000)
 #define NANOS_PER_MILLI 1000000
 
