@@ -1,7 +1,7 @@
 """Fuzzes each target for so many seconds of processor time, however busy the machine is.
 
-Build with `cmake --preset fuzz && ninja -C build/fuzz fuzzers`. What a run learns, its log and any
-finding stay in build/fuzz/campaign/NAME/. Add a finding to tests/fuzz/corpus/NAME/ with its fix.
+What a run learns, its log and any finding stay in build/fuzz/campaign/NAME/. Add a finding to
+tests/fuzz/corpus/NAME/ with its fix.
 """
 
 import argparse
@@ -42,7 +42,7 @@ def fuzz(name: str, seconds: float) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="./run fuzz", description=__doc__)
     parser.add_argument("targets", nargs="*", help="default: all")
     parser.add_argument("--seconds", type=float, default=300)
     options = parser.parse_args()
