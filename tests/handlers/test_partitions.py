@@ -121,7 +121,12 @@ class Partitions(ServerTest):
         table.clock = NOW - 200
         config = {"tables": {"t": {"warn_after": "330m", "error_after": "930m"}}}
         server = self.serve(table.path.parent, config=config)
-        filters = [{}, {"prefix": "s=21"}, {"verdict": "pass"}, {"verdict": "warn", "prefix": "s=3"}]
+        filters = [
+            {},
+            {"prefix": "s=21"},
+            {"verdict": "pass"},
+            {"verdict": "warn", "prefix": "s=3"},
+        ]
         filters += [{"older_than": "20h"}, {"older_than": "200h"}]
         fields = "partition", "age_seconds", "max_event_time", "last_change_time"
         queries = [
