@@ -2,12 +2,11 @@
 #include "storage/cache/cache.h"
 
 #include "core/clock.h"
+#include "core/errand.h"
 #include "core/log.h"
 #include "storage/cache/database.h"
 #include "storage/cache/publish.h"
 #include "storage/cache/steps.h"
-
-#include <pthread.h>
 
 /* A long refresh writes whenever it has this much, which keeps its memory and its hold on the write
  * lock short, and its progress visible. */
@@ -34,8 +33,7 @@ struct refresh {
 
     /* One batch is written by another thread while the next is read. */
     struct delivery sent;
-    pthread_t writer;
-    bool has_writer;
+    struct errand writer;
 };
 
 static struct refresh *refresh_of(struct history_sink *sink)
@@ -77,20 +75,17 @@ static void release_delivery(struct delivery *delivery)
     buffer_release(&delivery->memo);
 }
 
-static void *write_sent(void *context)
+static void write_sent(void *context)
 {
     struct delivery *sent = context;
     sent->failure.status = deliver(sent, &sent->failure);
     release_delivery(sent);
-    return NULL;
 }
 
 /* Once a batch has failed, this always does: none may be written after a gap. */
 static enum status await_sent(struct refresh *refresh, struct error *err)
 {
-    if (refresh->has_writer)
-        pthread_join(refresh->writer, NULL);
-    refresh->has_writer = false;
+    errand_await(&refresh->writer);
     if (refresh->sent.failure.status != STATUS_OK)
         *err = refresh->sent.failure;
     return refresh->sent.failure.status;
@@ -106,9 +101,7 @@ static enum status send_gathered(struct refresh *refresh, struct error *err)
     gathered->sound_steps = 0;
     gathered->memo = (struct buffer){0};
     buffer_add(&gathered->memo, buffer_slice(&refresh->sent.memo));
-    refresh->has_writer = pthread_create(&refresh->writer, NULL, write_sent, &refresh->sent) == 0;
-    if (!refresh->has_writer)
-        write_sent(&refresh->sent);
+    errand_start(&refresh->writer, write_sent, &refresh->sent);
     return STATUS_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "storage/hudi/fold_parts.h"
 
 #include "core/cursor.h"
+#include "core/errand.h"
 #include "core/limits.h"
 #include "storage/hudi/key_index.h"
 #include "storage/hudi/positions.h"
@@ -11,13 +12,24 @@
 #define SMALL_LOGS_SHARE 64      /* logs below this share of it are folded whole */
 #define MEMORY_PER_KEY (128 * KIB)
 #define MOST_PARTS 256
-#define MOST_REREADS 8 /* about; of the blocks whose entries cannot be read singly */
+#define MOST_REREADS 8    /* about; of the blocks whose entries cannot be read singly */
+#define PARTS_ON_DEMAND 2 /* later ones are made ahead; a page seldom needs them */
 #define NO_ENTRY UINT32_MAX
+#define ENTRIES_PER_SIEVE_WORD 4 /* lets about one other hash in a hundred through */
 
 enum entry_state { WAITING, CHOSEN, FOLDED };
 
+struct part {
+    struct arena arena;
+    struct hudi_fold fold;
+    int64_t end_row;
+    struct error failure;
+};
+
+/* While the errand is out, it owns all but the members after `coming`. */
 struct hudi_fold_parts {
     struct hudi_fold_source source;
+    struct hudi_merger merger; /* the source's, in place of the caller's */
     size_t keys_per_part;
 
     /* All log entries, in order, chained by hash. */
@@ -28,11 +40,20 @@ struct hudi_fold_parts {
     uint32_t *chains;
     size_t chain_count;
 
+    /* A Bloom filter of those hashes, while the base file is searched. Unlike the chains, it fits
+     * the processor's cache. */
+    uint64_t *sieve;
+    size_t sieve_words;
+
     /* The base rows whose hash is among them: each a varint row, and its key with a size. */
     struct buffer candidates;
     struct cursor unread;
 
     int64_t next_row;
+    struct part coming;
+
+    struct errand errand; /* makes `coming` */
+    size_t given;         /* how many parts */
     struct arena present, previous;
 };
 
@@ -83,6 +104,31 @@ static enum status chain_entries(struct hudi_fold_parts *parts, size_t count, st
     return STATUS_OK;
 }
 
+static uint64_t *sieve_word(const struct hudi_fold_parts *parts, uint32_t hash)
+{
+    return &parts->sieve[(uint64_t)hash * parts->sieve_words >> 32];
+}
+
+static uint64_t sieve_bits(uint32_t hash)
+{
+    uint64_t mixed = hash * UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t bits = 0;
+    for (int i = 0; i < 4; i++, mixed <<= 6)
+        bits |= UINT64_C(1) << (mixed >> 58);
+    return bits;
+}
+
+static enum status fill_sieve(struct hudi_fold_parts *parts, size_t count, struct error *err)
+{
+    parts->sieve_words = count / ENTRIES_PER_SIEVE_WORD + 1;
+    parts->sieve = arena_array(&parts->present, parts->sieve_words, sizeof *parts->sieve, err);
+    if (parts->sieve == NULL)
+        return error_status(err);
+    for (size_t i = 0; i < count; i++)
+        *sieve_word(parts, entry_at(parts, i)->hash) |= sieve_bits(entry_at(parts, i)->hash);
+    return STATUS_OK;
+}
+
 /* The link to the next entry of this hash that is still to be folded, or to NO_ENTRY. Folded ones
  * are cut out on the way, so that a key which fills the base file meets them only once. */
 static uint32_t *find_unfolded(const struct hudi_fold_parts *parts, uint32_t *link, uint32_t hash)
@@ -98,6 +144,12 @@ static uint32_t *find_unfolded(const struct hudi_fold_parts *parts, uint32_t *li
     return link;
 }
 
+static bool is_logged(const struct hudi_fold_parts *parts, uint32_t hash)
+{
+    return (sieve_bits(hash) & ~*sieve_word(parts, hash)) == 0 &&
+           *find_unfolded(parts, chain_of(parts, hash), hash) != NO_ENTRY;
+}
+
 static enum status find_candidates(struct hudi_fold_parts *parts, struct batch_reader *keys,
                                    struct buffer *text, struct error *err)
 {
@@ -110,7 +162,7 @@ static enum status find_candidates(struct hudi_fold_parts *parts, struct batch_r
         for (size_t i = 0; i < batch.rows; i++, row++) {
             struct slice key = hudi_key_of_row(&reading->key_in_key, &batch, i, text);
             uint32_t hash = hudi_key_hash(key);
-            if (key.data == NULL || *find_unfolded(parts, chain_of(parts, hash), hash) == NO_ENTRY)
+            if (key.data == NULL || !is_logged(parts, hash))
                 continue;
             buffer_add_varint(&parts->candidates, row);
             buffer_add_sized(&parts->candidates, key);
@@ -191,11 +243,14 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
     if (parts == NULL)
         return error_status(err);
     *parts = (struct hudi_fold_parts){.source = *source,
+                                      .merger = {.reading = reading},
                                       .entries = {.budget = arena->budget},
                                       .block_ends = ends,
                                       .candidates = {.budget = arena->budget},
+                                      .coming = {.arena = arena_child(arena)},
                                       .present = arena_child(arena),
                                       .previous = arena_child(arena)};
+    parts->source.merger = &parts->merger;
     struct hudi_log_walk walk = {.reading = reading, .slice = source->slice};
     size_t count = 0;
     for (size_t i = 0; i < source->blocks.count; i++) {
@@ -204,6 +259,7 @@ enum status hudi_fold_parts_open(const struct hudi_fold_source *source, struct a
     }
     parts->keys_per_part = size_parts(parts, count);
     TRY(chain_entries(parts, count, arena, err));
+    TRY(fill_sieve(parts, count, err));
     TRY(search_base(parts, err));
     bool goes_by_position = false;
     if (hudi_positions_apply(source->slice, source->blocks))
@@ -286,7 +342,7 @@ static void note_folded(struct hudi_fold_parts *parts, const struct hudi_log_cho
 
 /* Folds the chosen entries, which may have the keys of `rows`; without that, all that are left. */
 static enum status fold_part(struct hudi_fold_parts *parts, const struct map *rows,
-                             struct arena *scratch, struct hudi_fold *out, struct error *err)
+                             struct arena *scratch, struct error *err)
 {
     struct hudi_fold_source source = parts->source;
     source.record_keys = rows;
@@ -294,35 +350,63 @@ static enum status fold_part(struct hudi_fold_parts *parts, const struct map *ro
     if (source.choices == NULL)
         return error_status(err);
     TRY(list_places(parts, rows != NULL ? CHOSEN : WAITING, source.choices, scratch, err));
+    const struct hudi_fold *fold = NULL;
+    TRY(hudi_fold(&source, false, &(struct holds){.arena = &parts->coming.arena}, &fold, err));
+    note_folded(parts, source.choices);
+    parts->coming.fold = *fold;
+    return STATUS_OK;
+}
+
+static void make_coming(void *context)
+{
+    struct hudi_fold_parts *parts = context;
+    struct part *part = &parts->coming;
+    struct arena scratch = arena_child(&part->arena);
+    struct map rows = {0};
+    enum status status = choose_keys(parts, &rows, &scratch, &part->failure);
+    if (status == STATUS_OK)
+        status = fold_part(parts, &rows, &scratch, &part->failure);
+    part->failure.status = status;
+    part->end_row = parts->next_row;
+    arena_release(&scratch);
+}
+
+static void give_coming(struct hudi_fold_parts *parts, struct hudi_fold *out)
+{
     hudi_fold_parts_trim(parts);
     parts->previous = parts->present;
-    parts->present = arena_child(&parts->previous);
-    const struct hudi_fold *fold = NULL;
-    TRY(hudi_fold(&source, false, &(struct holds){.arena = &parts->present}, &fold, err));
-    note_folded(parts, source.choices);
-    *out = *fold;
-    return STATUS_OK;
+    parts->present = parts->coming.arena;
+    parts->coming.arena = arena_child(&parts->present);
+    *out = parts->coming.fold;
+    parts->given++;
 }
 
 enum status hudi_fold_parts_next(struct hudi_fold_parts *parts, struct hudi_fold *out,
                                  int64_t *end_row, struct error *err)
 {
-    struct arena scratch = arena_child(&parts->present);
-    struct map rows = {0};
-    enum status status = choose_keys(parts, &rows, &scratch, err);
-    if (status == STATUS_OK)
-        status = fold_part(parts, &rows, &scratch, out, err);
-    arena_release(&scratch);
-    *end_row = parts->next_row;
-    return status;
+    if (parts->given < PARTS_ON_DEMAND)
+        make_coming(parts);
+    errand_await(&parts->errand);
+    if (parts->coming.failure.status != STATUS_OK) {
+        *err = parts->coming.failure;
+        return error_status(err);
+    }
+    *end_row = parts->coming.end_row;
+    give_coming(parts, out);
+    if (parts->given >= PARTS_ON_DEMAND && *end_row != INT64_MAX)
+        errand_start(&parts->errand, make_coming, parts);
+    return STATUS_OK;
 }
 
 enum status hudi_fold_parts_rest(struct hudi_fold_parts *parts, struct hudi_fold *out,
                                  struct error *err)
 {
+    errand_await(&parts->errand); /* idle, unless the base file lost rows between two reads */
     struct arena scratch = arena_child(&parts->present);
-    enum status status = fold_part(parts, NULL, &scratch, out, err);
+    enum status status = fold_part(parts, NULL, &scratch, err);
     arena_release(&scratch);
+    if (status == STATUS_OK)
+        give_coming(parts, out);
     return status;
 }
 
@@ -336,6 +420,9 @@ void hudi_fold_parts_close(struct hudi_fold_parts *parts)
 {
     if (parts == NULL)
         return;
+    errand_await(&parts->errand);
+    hudi_merger_close(&parts->merger);
+    arena_release(&parts->coming.arena);
     buffer_release(&parts->entries);
     buffer_release(&parts->candidates);
     arena_release(&parts->present);

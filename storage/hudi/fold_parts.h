@@ -1,6 +1,6 @@
 /* The fold of large logs, a stretch of the base file at a time. Only the keys of that stretch have
  * their rows in memory; any other log entry costs about 20 bytes and its key. The parts add up to
- * hudi_fold's result.
+ * hudi_fold's result. While the caller merges one, a thread of its own may be folding the next.
  */
 #ifndef STORAGE_HUDI_FOLD_PARTS_H
 #define STORAGE_HUDI_FOLD_PARTS_H

@@ -3,7 +3,13 @@
 import random
 
 from tests.storage.hudi.test_slices import TableTest, rows_of
+from tests.support.hudi_writer import Table, tuples
 from tests.support.reading import streamed
+from tests.support.service import Server
+
+KEYS = range(9000)
+SCRIPTED = {"script": "merge.lua"}
+JOIN = "newer.a = older.a .. newer.a return newer"
 
 
 class LargeLogTest(TableTest):
@@ -26,3 +32,26 @@ class LargeLogTest(TableTest):
         table.upsert(rows_of(keys, 2, "x" * 1000))
         server = self.start(config={"limits": {"request_memory": "32MiB"}})
         self.assertEqual(self.read(server, table), rows_of(keys, 2, "x" * 1000))
+
+    def scripted(self, table: Table, script: str) -> Server:
+        """Every key has a base row and two log entries, so both threads run the script."""
+        table.insert([(key, 1, "a", None) for key in KEYS])
+        for text in "bc":
+            table.upsert([(key, 1, text, None) for key in KEYS])
+        config = {"limits": {"request_memory": "32MiB"}, "tables": {"t": {"merge": SCRIPTED}}}
+        return self.start(config=config, files={"merge.lua": script})
+
+    def test_a_script_merges_one_part_while_the_next_is_folded(self) -> None:
+        table = self.table()
+        server = self.scripted(table, f"function merge(older, newer) {JOIN} end")
+        self.assertEqual(self.read(server, table, merge="custom"), rows_of(KEYS, 1, "abc"))
+
+    def test_a_fault_in_a_part_made_ahead_fails_only_the_page_that_reaches_it(self) -> None:
+        table = self.table()
+        fault = "if newer.id == 6000 then error('late fault') end"
+        server = self.scripted(table, f"function merge(older, newer) {fault} {JOIN} end")
+        url = f"{table.url}/records"
+        page = server.get(url, {"merge": "custom", "limit": 5000})
+        self.assertEqual(tuples(page["records"]), rows_of(range(5000), 1, "abc"))
+        answer = server.call("GET", url, {"merge": "custom", "limit": 7000})
+        self.assert_refused(answer, 422, "script", "late fault")
