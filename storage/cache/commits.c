@@ -151,7 +151,10 @@ static bool find_point(struct sql *sql, const char *text, const struct sql_value
     return true;
 }
 
-#define SELECT_POINT "SELECT number, position FROM commits WHERE table_id = ? AND id IS NOT NULL "
+/* Left to itself, SQLite walks the whole history to spare itself a sort. */
+#define SELECT_POINT(column)                                                                       \
+    "SELECT number, position FROM commits INDEXED BY commits_by_" column                           \
+    " WHERE table_id = ? AND id IS NOT NULL "
 
 /* The number that `as_of` names outright, or COMMIT_NONE. */
 static int64_t named_number(const struct description *description, const struct as_of *as_of,
@@ -173,19 +176,19 @@ static enum status resolve(struct sql *sql, const struct table_view *view,
     struct sql_value table = sql_int(view->id);
     bool is_tag = false;
     int64_t number = named_number(&view->description, as_of, &is_tag);
-    if (find_point(sql, SELECT_POINT "AND number = ? ORDER BY position",
+    if (find_point(sql, SELECT_POINT("number") "AND number = ? ORDER BY position",
                    SQL_WITH(table, sql_int(number)), out))
         return STATUS_OK;
     /* An id need not be its own number: early ones may have fewer digits. */
     if (!is_tag && as_of->commit != NULL &&
-        find_point(sql, SELECT_POINT "AND id = ? ORDER BY position",
+        find_point(sql, SELECT_POINT("id") "AND id = ? ORDER BY position",
                    SQL_WITH(table, sql_text(as_of->commit)), out))
         return STATUS_OK;
 
     bool by_time = !is_tag && as_of->has_time;
     *out = (struct commit_point){COMMIT_NONE, COMMIT_NONE};
     if (by_time)
-        find_point(sql, SELECT_POINT "AND time <= ? ORDER BY time DESC, position DESC",
+        find_point(sql, SELECT_POINT("time") "AND time <= ? ORDER BY time DESC, position DESC",
                    SQL_WITH(table, sql_int(clock_shown_time(as_of->time_ms))), out);
     /* A baseline stands for the commits that expired unseen before it. */
     bool is_lost =

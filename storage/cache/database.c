@@ -13,7 +13,7 @@
 #include <xxhash.h>
 
 /* Raise it with any change to the schema, to a blob's layout, or to what a commit is read as. */
-#define CACHE_VERSION 4
+#define CACHE_VERSION 5
 
 #define IDLE_READERS 8
 #define SEAL_CHUNK_BYTES (64 * KIB)
@@ -34,6 +34,7 @@ static const char SCHEMA[] =
     "  PRIMARY KEY (table_id, position));"
     "CREATE INDEX commits_by_paths ON commits (table_id, last_path, first_path, position);"
     "CREATE INDEX commits_by_number ON commits (table_id, number);"
+    "CREATE INDEX commits_by_id ON commits (table_id, id);"
     "CREATE INDEX commits_by_time ON commits (table_id, time, position);"
     "CREATE TABLE files (table_id INTEGER, partition TEXT, grp TEXT, rank INTEGER, name TEXT,"
     "  added INTEGER, removed INTEGER, size INTEGER, bucket INTEGER, is_log INTEGER,"

@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from tests.support.service import Server, ServerTest
@@ -164,6 +165,20 @@ class Partitions(ServerTest):
         check(PATH, [moment(1)])
         await_table(server, "t", last_commit=table.commit({}, dropped=paths))
         check(PATH, [])
+
+    def test_as_of_is_found_without_reading_the_whole_history(self) -> None:
+        table, state = Timeline(self.scratch / "lake/t"), self.scratch / "state"
+        commits = [table.commit({f"c={n:04}/s={s}": 1 for s in range(100)}) for n in range(500)]
+        self.serve(table.path.parent, state=state).stop()
+        for as_of, status in (commits[-1], 200), ("commit:12345678901234567", 400):
+            server = self.serve(table.path.parent, state=state)
+            counters = Path(f"/proc/{server.process.pid}/io")
+            server.get("/v1/tables/t/commits", {"limit": 1})
+            before = int(counters.read_text().split()[1])
+            answer = server.call("GET", PATH, {"as_of": as_of, "partition": "c=0499/s=1"})
+            self.assertEqual(answer.status, status)
+            self.assertLess(int(counters.read_text().split()[1]) - before, 200_000, as_of)
+            server.stop()
 
     def test_as_of_takes_a_commit_or_a_time_and_refuses_the_unknown(self) -> None:
         table = Timeline(self.scratch / "lake/t")
