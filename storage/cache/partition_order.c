@@ -2,8 +2,8 @@
  * blocks take over. */
 #include "storage/cache/partition_round.h"
 
-/* The index is given up after so many rows in vain, and so many more for each that was wanted. */
-#define FIRST_PATIENCE 400
+/* The index is given up after so many rows in vain. Each that is wanted makes up for some. */
+#define FULL_PATIENCE 400
 #define PATIENCE_PER_ROW 50
 
 #define LARGEST_ROUND_ROWS 32768
@@ -40,10 +40,11 @@ static sqlite3_stmt *query_index(const struct partition_search *search)
 static bool visit_by_index(const struct partition_search *search, struct partition_query *rest)
 {
     sqlite3_stmt *rows = query_index(search);
-    int64_t patience = FIRST_PATIENCE;
+    int64_t patience = FULL_PATIENCE;
     for (struct partition_row row; partitions_next(search->sql, rows, &row);) {
         if (partition_is_wanted(search->query, &row)) {
             patience += PATIENCE_PER_ROW;
+            patience = patience < FULL_PATIENCE ? patience : FULL_PATIENCE;
             if (!search->visit(search->context, &row))
                 break;
         } else if (--patience == 0) {
