@@ -180,6 +180,8 @@ enum status cache_visit_partitions(const struct table_view *view,
     TRY(database_borrow(true, &search.sql, err));
     if (query->as_of_position != COMMIT_NEVER)
         partition_search_past(&search);
+    else if (partition_search_is_for_few(&search))
+        partition_search_few(&search);
     else if (query->order == ORDER_PATH)
         visit_by_path(&search);
     else

@@ -32,6 +32,10 @@ struct span partition_keys_left(const struct partition_query *query);
 void partition_go_past(const struct partition_search *search, const struct partition_row *row,
                        struct partition_query *rest);
 
+/* Whether the filter on freshness lets so few present rows through that the next is the best way.
+ */
+bool partition_search_is_for_few(const struct partition_search *search);
+void partition_search_few(const struct partition_search *search);
 /* The present rows in any order but that of the paths. */
 void partition_search_by_key(const struct partition_search *search);
 /* The rows as of an earlier commit. */
