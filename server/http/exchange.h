@@ -23,14 +23,15 @@ enum stage {
 };
 
 struct stream {
-    pthread_mutex_t lock; /* of all but the last two */
+    pthread_mutex_t lock; /* of all but the last three */
     pthread_cond_t has_room;
     struct buffer handed; /* by the worker, and not yet taken */
     bool is_suspended;    /* for want of bytes */
     bool has_ended;
     bool has_failed;
-    struct buffer sending; /* these two are the pool's own */
+    struct buffer sending; /* these three are the pool's own */
     size_t sent;
+    bool is_delivered; /* whole, though the library saw a write fail */
 };
 
 /* Under the lock of waiting.c. */

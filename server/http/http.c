@@ -121,7 +121,8 @@ static void end_exchange(void *unused, struct MHD_Connection *connection, void *
     if (exchange->leaves_body_unread)
         drain_socket(exchange->socket);
     if (exchange->stage != STAGE_NEW)
-        response_record(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+        response_record(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK ||
+                                      exchange->stream.is_delivered);
     exchange_release(exchange);
 }
 

@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "core/log.h"
 
+#include <gnutls/gnutls.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -66,13 +67,40 @@ void stream_end(struct exchange *exchange, enum status status)
     pthread_mutex_unlock(&stream->lock);
 }
 
-/* Without chunks, only a reset tells the client that the reply is not whole. */
-static ssize_t break_off(const struct exchange *exchange)
+/* Strict TLS clients take an end without this notice for a cut. */
+static void announce_close(const struct exchange *exchange)
 {
+    const union MHD_ConnectionInfo *tls =
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (tls != NULL && tls->tls_session != NULL)
+        gnutls_bye(tls->tls_session, GNUTLS_SHUT_WR);
+}
+
+/* Without chunks, only a reset tells the client that the reply is not whole. False if the socket
+ * can still be written. */
+static bool hang_up(const struct exchange *exchange, bool is_whole)
+{
+    if (is_whole)
+        announce_close(exchange);
+    if (is_whole || exchange->has_chunks)
+        return shutdown(exchange->socket, SHUT_WR) == 0;
     struct linger reset = {.l_onoff = 1, .l_linger = 0};
-    if (!exchange->has_chunks)
-        setsockopt(exchange->socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-    return MHD_CONTENT_READER_END_WITH_ERROR;
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    setsockopt(exchange->socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    return connect(exchange->socket, &nowhere, sizeof nowhere) == 0;
+}
+
+/* Told of an end that closes the connection, libmicrohttpd 0.9.75 can leave the socket open until
+ * its timeout. So we hang up ourselves and give it a byte, whose failed write ends it at once. */
+static ssize_t finish(struct exchange *exchange, char *into)
+{
+    struct stream *stream = &exchange->stream;
+    bool is_whole = !stream->has_failed;
+    if ((is_whole && exchange->has_chunks) || !hang_up(exchange, is_whole))
+        return is_whole ? MHD_CONTENT_READER_END_OF_STREAM : MHD_CONTENT_READER_END_WITH_ERROR;
+    stream->is_delivered = is_whole;
+    *into = '\n';
+    return 1;
 }
 
 /* The library sends a chunk of a few KiB at a time. While more is at hand, the kernel is to gather
@@ -82,25 +110,25 @@ static void gather_packets(const struct exchange *exchange, int is_more_at_hand)
     setsockopt(exchange->socket, IPPROTO_TCP, TCP_CORK, &is_more_at_hand, sizeof is_more_at_hand);
 }
 
-/* Positive if there is more to send; otherwise what to tell the library. */
-static ssize_t take_part(struct exchange *exchange)
+enum part { PART_TAKEN, PART_AWAITED, PART_NONE_LEFT };
+
+static enum part take_part(struct exchange *exchange)
 {
     struct stream *stream = &exchange->stream;
-    ssize_t outcome = 0;
+    enum part outcome = PART_NONE_LEFT;
     stream->sending.size = stream->sent = 0;
     pthread_mutex_lock(&stream->lock);
     if (stream->handed.size > 0) {
         swap_buffers(&stream->handed, &stream->sending);
         pthread_cond_signal(&stream->has_room);
-        outcome = 1;
-    } else if (stream->has_ended) {
-        outcome = stream->has_failed ? break_off(exchange) : MHD_CONTENT_READER_END_OF_STREAM;
-    } else {
+        outcome = PART_TAKEN;
+    } else if (!stream->has_ended) {
         MHD_suspend_connection(exchange->connection);
         stream->is_suspended = true;
+        outcome = PART_AWAITED;
     }
     pthread_mutex_unlock(&stream->lock);
-    gather_packets(exchange, outcome > 0);
+    gather_packets(exchange, outcome == PART_TAKEN);
     return outcome;
 }
 
@@ -108,9 +136,9 @@ static ssize_t read_stream(void *context, uint64_t position, char *into, size_t 
 {
     struct exchange *exchange = context;
     struct stream *stream = &exchange->stream;
-    ssize_t outcome = stream->sent < stream->sending.size ? 1 : take_part(exchange);
-    if (outcome <= 0)
-        return outcome;
+    enum part outcome = stream->sent < stream->sending.size ? PART_TAKEN : take_part(exchange);
+    if (outcome != PART_TAKEN)
+        return outcome == PART_AWAITED ? 0 : finish(exchange, into);
     struct slice part =
         slice_part(buffer_slice(&stream->sending), stream->sent, stream->sent + room);
     memcpy(into, part.data, part.size);

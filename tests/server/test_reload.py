@@ -1,13 +1,16 @@
 """SIGHUP, and TLS."""
 
+import contextlib
 import json
 import signal
+import socket
 import ssl
 import subprocess
 import urllib.request
 from pathlib import Path
 from typing import Any
 
+from tests.support.hudi_writer import Table
 from tests.support.service import Server, ServerTest, eventually
 from tests.support.wire import run_program
 
@@ -121,6 +124,26 @@ class Tls(ServerTest):
         rewrite(self.server, "config.yaml", {})
         self.assertIn("needs a restart", reload(self.server))
         self.assert_serves_under(self.first)
+
+    def test_a_whole_stream_without_chunks_ends_with_the_closing_notice(self) -> None:
+        table = Table(self.scratch / "t")
+        commit = table.begin()
+        table.base(commit, [(n, 0, "x" * 200_000, "") for n in range(3)])
+        table.finish(commit)
+        strict = ssl.create_default_context(cafile=self.first)
+        strict.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+
+        def ends_cleanly() -> bool:
+            plain = socket.create_connection(("127.0.0.1", self.server.port), timeout=60)
+            client = strict.wrap_socket(
+                plain, server_hostname="127.0.0.1", suppress_ragged_eofs=False
+            )
+            with client, contextlib.suppress(ssl.SSLEOFError):  # until the table is found
+                client.sendall(b"GET /v1/tables/t/records?format=ndjson HTTP/1.0\r\n\r\n")
+                return b"".join(iter(lambda: client.recv(1 << 20), b"")).count(b'xxx"') == 3
+            return False
+
+        eventually(ends_cleanly, "the rows and the notice")
 
     def test_health_follows_the_configuration_into_tls(self) -> None:
         variables = {
