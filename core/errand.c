@@ -1,8 +1,6 @@
 #include "core/errand.h"
 
-#include "core/limits.h"
-
-#define STACK_BYTES (2 * MIB)
+#include "core/thread.h"
 
 static void *run(void *argument)
 {
@@ -13,13 +11,8 @@ static void *run(void *argument)
 
 void errand_start(struct errand *errand, void (*work)(void *context), void *context)
 {
-    pthread_attr_t attributes;
     *errand = (struct errand){.work = work, .context = context};
-    if (pthread_attr_init(&attributes) == 0) {
-        pthread_attr_setstacksize(&attributes, STACK_BYTES);
-        errand->is_out = pthread_create(&errand->thread, &attributes, run, errand) == 0;
-        pthread_attr_destroy(&attributes);
-    }
+    errand->is_out = thread_start(&errand->thread, run, errand);
     if (!errand->is_out)
         work(context);
 }

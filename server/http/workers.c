@@ -1,7 +1,7 @@
 #include "server/http/workers.h"
 
 #include "core/clock.h"
-#include "core/limits.h"
+#include "core/thread.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -12,7 +12,6 @@
 
 #define IDLE_SECONDS 10
 #define SCAN_NICENESS 10
-#define STACK_BYTES (2 * MIB)
 
 struct team {
     struct job *first;
@@ -87,12 +86,8 @@ static void *work(void *argument)
 
 static void add_thread(struct team *team)
 {
-    pthread_attr_t attributes;
     pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    team->threads += pthread_create(&thread, &attributes, work, team) == 0;
-    pthread_attr_destroy(&attributes);
+    team->threads += thread_start(&thread, work, team);
 }
 
 bool workers_submit(enum crew crew, struct job *job, size_t most_running, size_t most_queued)

@@ -5,6 +5,7 @@
 #include "storage/table/scan_parallel.h"
 
 #include "core/limits.h"
+#include "core/thread.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -14,7 +15,6 @@
 #define FIRST_LANE_BYTES (2 * MIB) /* of text waiting in the lane that is being emitted */
 #define AHEAD_BYTES (12 * MIB)     /* and in all lanes, for later ones to go on */
 #define KEPT_CHUNK_BYTES (2 * MIB) /* a larger buffer is not kept for reuse */
-#define HELPER_STACK_BYTES (2 * MIB)
 
 struct chunk {
     struct chunk *next;
@@ -320,20 +320,17 @@ static void *help(void *argument)
 static void start_helpers(struct pipeline *pipeline, pthread_t helpers[MAX_HELPERS])
 {
     cpu_set_t allowed;
-    pthread_attr_t attributes;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || pthread_attr_init(&attributes) != 0)
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     size_t cores = (size_t)CPU_COUNT(&allowed);
-    pthread_attr_setstacksize(&attributes, HELPER_STACK_BYTES);
     while (pipeline->helper_count < cores && pipeline->helper_count < MAX_HELPERS) {
         if (helpers_running++ >= 2 * cores ||
-            pthread_create(&helpers[pipeline->helper_count], &attributes, help, pipeline) != 0) {
+            !thread_start(&helpers[pipeline->helper_count], help, pipeline)) {
             helpers_running--;
             break;
         }
         pipeline->helper_count++;
     }
-    pthread_attr_destroy(&attributes);
 }
 
 static void release_chunks(struct chunk *chunk)
