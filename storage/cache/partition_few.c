@@ -31,10 +31,8 @@ void partition_search_few(const struct partition_search *search)
         if (partition_is_wanted(query, &row))
             round_keep(&all, &row);
     }
-    bool goes_on = sql_is_well(search->sql);
-    if (goes_on)
+    if (sql_is_well(search->sql))
         partition_sort(query, &all.rows);
-    for (size_t i = 0; i < all.rows.count && goes_on; i++)
-        goes_on = search->visit(search->context, (struct partition_row *)all.rows.items + i);
+    partition_visit_rows(search, &all.rows);
     arena_release(&all.arena);
 }

@@ -81,9 +81,7 @@ void partition_search_by_key(const struct partition_search *search)
          wanted = wanted < LARGEST_ROUND_ROWS ? 4 * wanted : wanted) {
         struct round round = {search, &rest, wanted, .arena = arena_child(search->arena)};
         round_run(&round, BLOCKS, gather_block);
-        for (size_t i = 0; i < round.rows.count && goes_on && sql_is_well(search->sql); i++)
-            goes_on = search->visit(search->context, (struct partition_row *)round.rows.items + i);
-        goes_on = goes_on && round.is_full;
+        goes_on = partition_visit_rows(search, &round.rows) && round.is_full;
         if (goes_on)
             partition_go_past(search, &round.last, &rest);
         arena_release(&round.arena);

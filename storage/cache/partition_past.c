@@ -28,10 +28,8 @@ static bool visit_stretch(const struct partition_search *search, struct stretch 
 {
     struct partition_edit edit = {.sql = search->sql, .arena = arena_child(search->arena)};
     struct vector rows = fold_stretch(search, stretch, &edit);
-    bool goes_on = sql_is_well(search->sql);
     partition_sort(search->query, &rows);
-    for (size_t i = 0; i < rows.count && goes_on; i++)
-        goes_on = search->visit(search->context, (struct partition_row *)rows.items + i);
+    bool goes_on = partition_visit_rows(search, &rows);
     arena_release(&edit.arena);
     return goes_on;
 }

@@ -35,6 +35,15 @@ void partition_sort(const struct partition_query *query, struct vector *rows)
                 (void *)query);
 }
 
+bool partition_visit_rows(const struct partition_search *search, const struct vector *rows)
+{
+    for (size_t i = 0; i < rows->count && sql_is_well(search->sql); i++) {
+        if (!search->visit(search->context, (struct partition_row *)rows->items + i))
+            return false;
+    }
+    return sql_is_well(search->sql);
+}
+
 bool partition_path_is_wanted(const struct partition_query *query, const char *path)
 {
     return (query->partition == NULL || strcmp(path, query->partition) == 0) &&

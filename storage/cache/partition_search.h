@@ -21,6 +21,8 @@ int partition_compare_place(const struct partition_query *query, const struct pa
                             int64_t key, const char *path);
 /* Sorts a vector of struct partition_row. */
 void partition_sort(const struct partition_query *query, struct vector *rows);
+/* Visits those of such a vector. False if the visitor stopped, or the search has failed. */
+bool partition_visit_rows(const struct partition_search *search, const struct vector *rows);
 
 bool partition_path_is_wanted(const struct partition_query *query, const char *path);
 bool partition_is_wanted(const struct partition_query *query, const struct partition_row *row);
